@@ -1,0 +1,101 @@
+package ir
+
+// The names that an Expr can use. A spec's params, pod, containers and self have
+// been rewritten in terms of these, and so have a mutation's variables.
+const (
+	VarObject    = "object"
+	VarOldObject = "oldObject"
+	VarRequest   = "request"
+	VarNamespace = "namespaceObject"
+	// VarItem is the innermost list item that a step or check walks, and
+	// VarParent, in a step, the one around it.
+	VarItem   = "item"
+	VarParent = "parent"
+	// VarVariables holds a Policy's Variables.
+	VarVariables = "variables"
+	// FuncLabelValue is the one function that Kubernetes does not have.
+	FuncLabelValue = "labelValue"
+)
+
+// Expr is CEL that compiles for the target version. Every name has type dyn and
+// holds plain JSON, with whole numbers as int.
+type Expr struct {
+	Source string `json:"cel"`
+	// Reads bounds what the result depends on, through variables too.
+	Reads []Read `json:"-"`
+	// Total is set where the expression is known never to fail.
+	Total bool `json:"-"`
+}
+
+// Read is one part of the request that an expression looks at.
+type Read struct {
+	// Root is VarObject, VarOldObject, VarRequest or VarNamespace. What is read
+	// through an item is given by its whole path from the object.
+	Root string
+	Path Path
+	// Shallow means presence alone, or, for a path that ends in a list's items,
+	// how many there are. Otherwise the whole subtree is read.
+	Shallow bool
+	// Local is set for a read through VarItem or VarParent, which sees nothing
+	// of the list's other items.
+	Local bool
+}
+
+// Value is what an edit writes. Exactly one field is set; a part that has
+// nothing computed in it is a Const. A computed value that is null, or is not
+// plain JSON, is a failure.
+type Value struct {
+	// Const is JSON, with int64 and float64 for numbers, in the form that the
+	// server stores where that is known. It is shared: copy before changing it.
+	Const  any              `json:"const,omitempty"`
+	Expr   *Expr            `json:"expr,omitempty"`
+	Lookup *Lookup          `json:"lookup,omitempty"`
+	Map    map[string]Value `json:"map,omitempty"`
+	List   []Value          `json:"list,omitempty"`
+}
+
+// IsConst reports whether nothing in the value is computed.
+func (v Value) IsConst() bool { return v.Const != nil }
+
+// Walk visits the value and all its parts.
+func (v Value) Walk(visit func(Value)) {
+	visit(v)
+	for _, part := range v.Map {
+		part.Walk(visit)
+	}
+	for _, part := range v.List {
+		part.Walk(visit)
+	}
+}
+
+// Exprs returns the value's expressions, in no particular order.
+func (v Value) Exprs() []*Expr {
+	var exprs []*Expr
+	v.Walk(func(part Value) {
+		switch {
+		case part.Expr != nil:
+			exprs = append(exprs, part.Expr)
+		case part.Lookup != nil:
+			exprs = append(exprs, &part.Lookup.Key)
+		}
+	})
+	return exprs
+}
+
+// Lookup is a string that a Provider gives for a key.
+type Lookup struct {
+	Provider  string        `json:"provider"`
+	Key       Expr          `json:"key"`
+	OnFailure LookupFailure `json:"onFailure"`
+	Default   string        `json:"default,omitempty"`
+}
+
+// LookupFailure says what follows when a Provider gives no value.
+type LookupFailure string
+
+// Gatekeeper's three failure policies.
+const (
+	LookupFail       LookupFailure = "Fail"       // the request is denied
+	LookupIgnore     LookupFailure = "Ignore"     // the step leaves this item alone
+	LookupUseDefault LookupFailure = "UseDefault" // Default is the value
+)

@@ -1,0 +1,163 @@
+package ir
+
+import (
+	"encoding/json"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+)
+
+// Path leads into an object. A null counts as absent all along it.
+type Path []Segment
+
+// Segment is a field or map key, or else some items of the list reached so far.
+// So spec.containers[*].image has four.
+type Segment struct {
+	Field string `json:"field,omitempty"`
+	Items *Items `json:"items,omitempty"`
+}
+
+// Items selects items of a list.
+type Items struct {
+	// Where must all hold; none selects every item. Duplicates are all selected.
+	Where []Key `json:"where,omitempty"`
+	// Identity is the list's keys by its schema, or none. It pairs an item with
+	// its counterpart in another version of the list: the item at the same index
+	// if that has the same identity, else the first that has. Without keys, the
+	// counterpart is the item at the same index.
+	Identity []KeyField `json:"identity,omitempty"`
+	// OnlyNew leaves out the items that have a counterpart in the stored object.
+	OnlyNew bool `json:"onlyNew,omitempty"`
+}
+
+// KeyField is a field that tells a list's items apart.
+type KeyField struct {
+	// Field may be nested. It is empty where the item as a whole is meant.
+	Field []string `json:"field,omitempty"`
+	// Default is what an item without the field counts as having.
+	Default any `json:"default,omitempty"`
+}
+
+// Key holds for an item whose field equals Value.
+type Key struct {
+	KeyField
+	// Value is constant, except in an edit's path.
+	Value Value `json:"value"`
+	// Stored, if set, is Value as the server stores it, and is equal too.
+	Stored *Value `json:"stored,omitempty"`
+}
+
+// Fields makes a path of field names.
+func Fields(names ...string) Path {
+	path := make(Path, len(names))
+	for i, name := range names {
+		path[i].Field = name
+	}
+	return path
+}
+
+// Join returns a new path, and leaves p as it is.
+func (p Path) Join(rest ...Segment) Path { return slices.Concat(p, rest) }
+
+// Pattern returns the field names, with "*" for a list's items.
+func (p Path) Pattern() []string {
+	pattern := make([]string, len(p))
+	for i, segment := range p {
+		pattern[i] = segment.Field
+		if segment.Items != nil {
+			pattern[i] = Any
+		}
+	}
+	return pattern
+}
+
+// Overlaps reports whether the paths may reach one place, or one may reach a
+// part of what the other does.
+func (p Path) Overlaps(other Path) bool {
+	for i := range min(len(p), len(other)) {
+		if p[i].Excludes(other[i]) {
+			return false
+		}
+	}
+	return true
+}
+
+// Excludes reports whether the segments are sure to lead to different places.
+// A field and a list's items disagree on the shape, so they are not.
+func (s Segment) Excludes(other Segment) bool {
+	if s.Items == nil || other.Items == nil {
+		return s.Items == nil && other.Items == nil && s.Field != other.Field
+	}
+	for _, a := range s.Items.Where {
+		for _, b := range other.Items.Where {
+			if slices.Equal(a.Field, b.Field) && a.differsFrom(b) {
+				return true
+			}
+		}
+	}
+	return false
+}
+
+func (k Key) differsFrom(other Key) bool {
+	for _, a := range k.Spellings() {
+		for _, b := range other.Spellings() {
+			if !a.IsConst() || !b.IsConst() || Equal(a.Const, b.Const) {
+				return false
+			}
+		}
+	}
+	return true
+}
+
+// Spellings returns the values that satisfy the key.
+func (k Key) Spellings() []Value {
+	if k.Stored == nil {
+		return []Value{k.Value}
+	}
+	return []Value{k.Value, *k.Stored}
+}
+
+var (
+	plainField = regexp.MustCompile(`^[A-Za-z_][A-Za-z0-9_-]*$`)
+	plainValue = regexp.MustCompile(`^[A-Za-z0-9_.-]+$`)
+)
+
+// String writes the path as a spec would.
+func (p Path) String() string {
+	var text strings.Builder
+	for i, segment := range p {
+		switch {
+		case segment.Items != nil:
+			text.WriteString("[" + segment.Items.String() + "]")
+		case !plainField.MatchString(segment.Field):
+			text.WriteString("[" + strconv.Quote(segment.Field) + "]")
+		case i > 0:
+			text.WriteString("." + segment.Field)
+		default:
+			text.WriteString(segment.Field)
+		}
+	}
+	return text.String()
+}
+
+func (items *Items) String() string {
+	if len(items.Where) == 0 {
+		return Any
+	}
+	keys := make([]string, len(items.Where))
+	for i, key := range items.Where {
+		keys[i] = strings.Join(key.Field, ".") + "=" + key.Value.brief()
+	}
+	return strings.Join(keys, ",")
+}
+
+func (v Value) brief() string {
+	if text, ok := v.Const.(string); ok && plainValue.MatchString(text) {
+		return text
+	}
+	if text, err := json.Marshal(v.Const); err == nil && v.IsConst() {
+		return string(text)
+	}
+	return "…"
+}

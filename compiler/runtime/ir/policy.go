@@ -1,0 +1,113 @@
+package ir
+
+import metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+// Policy judges the mutated object. A spec that also covers the scale
+// subresource becomes two of one name, the second with On = [Scale].
+//
+// It is judged in this order, and no further once the outcome is known: Kinds,
+// On and Operations; Match without When; the Exceptions for the whole object;
+// Unchanged; Match.When; each check. An expression that fails, other than an
+// Exception's, is a violation.
+type Policy struct {
+	Name     string   `json:"name"`
+	Severity Severity `json:"severity,omitempty"`
+	// Action is set, in place of Severity, for a Gatekeeper constraint that does
+	// the same in every namespace.
+	Action Action `json:"action,omitempty"`
+	Kinds  []Kind `json:"kinds"`
+	// On lists what is covered. EphemeralContainers and Resize apply to Pods only,
+	// and subresources to UPDATE only. On Scale, the object is a Scale, and Kinds
+	// names what is scaled.
+	On         []string    `json:"on"`
+	Operations []Operation `json:"operations"`
+	Match      Match       `json:"match"`
+	Exceptions []Exception `json:"exceptions,omitempty"`
+	// Variables are evaluated on first use. Each sees those before it, and no
+	// item. Any of the policy's expressions may use them.
+	Variables []Variable `json:"variables,omitempty"`
+	// Unchanged, if set and true, lets an UPDATE through. It cannot fail.
+	Unchanged *Expr   `json:"unchanged,omitempty"`
+	Checks    []Check `json:"checks"`
+}
+
+// Variable is a named expression.
+type Variable struct {
+	Name string `json:"name"`
+	Expr Expr   `json:"expr"`
+}
+
+// Check finds offenders: each item, or else the object, that no Excuse covers
+// and for which When holds and Require does not.
+type Check struct {
+	// Index is the place of the check in its spec, from 0.
+	Index int `json:"index"`
+	// On is the part of the policy's On where this check is judged.
+	On []string `json:"on"`
+	// Loops are nested, outermost first. Each gives a list and cannot fail, and
+	// sees the item of the one before. The other expressions see the last one's.
+	Loops   []Expr   `json:"loops,omitempty"`
+	Excuses []Excuse `json:"excuses,omitempty"`
+	When    *Expr    `json:"when,omitempty"`
+	Require *Expr    `json:"require,omitempty"`
+	// Message is a string. If it fails, the offender is still one, and the text
+	// still has the policy's severity and name.
+	Message Value `json:"message,omitzero"`
+	// Violations stands in for Require and Message. It gives a list of messages,
+	// one for each offender.
+	Violations *Expr `json:"violations,omitempty"`
+}
+
+// Severity is how grave a violation is.
+type Severity string
+
+// The severities, from the least grave.
+const (
+	Low    Severity = "LOW"
+	Medium Severity = "MED"
+	High   Severity = "HIGH"
+)
+
+// Action is what a violation leads to. Each is also audited.
+type Action string
+
+// The actions, from the mildest.
+const (
+	Audit Action = "audit"
+	Warn  Action = "warn"
+	Deny  Action = "deny"
+)
+
+// DenyLevel is how much is blocked.
+type DenyLevel string
+
+// The deny levels, from the most lenient.
+const (
+	DenyOff    DenyLevel = "OFF"
+	DenyLow    DenyLevel = "LOW"
+	DenyMedium DenyLevel = "MED"
+	DenyHigh   DenyLevel = "HIGH"
+)
+
+// Action says what a violation of that severity leads to at this level.
+func (l DenyLevel) Action(severity Severity) Action {
+	if l == DenyHigh || (l == DenyMedium && severity != Low) || (l == DenyLow && severity == High) {
+		return Deny
+	}
+	return Warn
+}
+
+// Levels gives each namespace its deny level: that of the first override that
+// matches, else Default. A Namespace is judged by its own name and labels;
+// other cluster-scoped objects get Default.
+type Levels struct {
+	Default   DenyLevel  `json:"default,omitempty"`
+	Overrides []Override `json:"overrides,omitempty"`
+}
+
+// Override matches the namespaces for which all its given fields hold.
+type Override struct {
+	Namespaces        []Glob                `json:"namespaces,omitempty"`
+	NamespaceSelector *metav1.LabelSelector `json:"namespaceSelector,omitempty"`
+	Level             DenyLevel             `json:"level"`
+}

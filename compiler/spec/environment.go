@@ -1,0 +1,46 @@
+package spec
+
+import (
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"admitc.dev/admitc/compiler/diag"
+)
+
+// Environment says where the specs run, and how strictly.
+type Environment struct {
+	Name       Text
+	Kubernetes Text       `spec:"kubernetes"`
+	DenyLevel  Text       `spec:"denyLevel" enum:"OFF,LOW,MED=MEDIUM,HIGH"`
+	Overrides  []Override `spec:"overrides"`
+	// ExcludeNamespaces is nil where it is not given, and empty for [].
+	ExcludeNamespaces []Text                      `spec:"excludeNamespaces"`
+	Policies          map[string]PolicySettings   `spec:"policies"`
+	Mutations         map[string]MutationSettings `spec:"mutations"`
+	MutationBackend   Text                        `spec:"mutationBackend" enum:"Auto,Webhook,Native"`
+	ValidationLayout  Text                        `spec:"validationLayout" enum:"PerPolicy,Fused"`
+	Webhook           Webhook                     `spec:"webhook"`
+	Alerts            *Alerts                     `spec:"alerts"`
+}
+
+// Override gives some namespaces a deny level of their own.
+type Override struct {
+	Pos               diag.Pos
+	Namespaces        []Text                `spec:"namespaces"`
+	NamespaceSelector *metav1.LabelSelector `spec:"namespaceSelector"`
+	DenyLevel         Text                  `spec:"denyLevel,required" enum:"OFF,LOW,MED=MEDIUM,HIGH"`
+}
+
+// PolicySettings adjusts one Policy. Params replace the Policy's, key by key.
+type PolicySettings struct {
+	Pos      diag.Pos
+	Enabled  *bool  `spec:"enabled"`
+	Severity Text   `spec:"severity" enum:"LOW,MED=MEDIUM,HIGH"`
+	Params   *Value `spec:"params"`
+}
+
+// MutationSettings adjusts one Mutation. Params replace the Mutation's, key by key.
+type MutationSettings struct {
+	Pos     diag.Pos
+	Enabled *bool  `spec:"enabled"`
+	Params  *Value `spec:"params"`
+}

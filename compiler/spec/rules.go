@@ -1,0 +1,112 @@
+package spec
+
+import (
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"admitc.dev/admitc/compiler/diag"
+)
+
+// Match selects the objects that a Mutation, Policy or Exception applies to.
+type Match struct {
+	Pos               diag.Pos
+	Kinds             []Text                `spec:"kinds"`
+	Names             []Text                `spec:"names"`
+	Namespaces        []Text                `spec:"namespaces"`
+	ExcludeNamespaces []Text                `spec:"excludeNamespaces"`
+	LabelSelector     *metav1.LabelSelector `spec:"labelSelector"`
+	NamespaceSelector *metav1.LabelSelector `spec:"namespaceSelector"`
+	When              Text                  `spec:"when"`
+	Operations        []Text                `spec:"operations" enum:"CREATE,UPDATE,DELETE"`
+	Scope             Text                  `spec:"scope" enum:"Namespaced,Cluster"`
+}
+
+// Variable is a named CEL expression.
+type Variable struct {
+	Name       Text `spec:"name,required"`
+	Expression Text `spec:"expression,required"`
+}
+
+// Mutation changes the objects that it matches.
+type Mutation struct {
+	Name      Text
+	Match     Match      `spec:"match,required"`
+	After     []Text     `spec:"after"`
+	OnUpdate  Text       `spec:"onUpdate" enum:"Keep,IfChanged,Always,Never"`
+	Params    *Value     `spec:"params"`
+	Variables []Variable `spec:"variables"`
+	Steps     []Step     `spec:"steps,required"`
+	// Gatekeeper gives the spec Gatekeeper's meaning: its matching of
+	// cluster-scoped objects, its image rewriting, and its creating of list items
+	// in the middle of a path. Match.Operations may then leave out an operation.
+	Gatekeeper bool
+}
+
+// Step has one of the six verbs, whose text is the path.
+type Step struct {
+	Pos     diag.Pos
+	Set     Text `spec:"set"`
+	Default Text `spec:"default"`
+	Merge   Text `spec:"merge"`
+	Add     Text `spec:"add"`
+	Remove  Text `spec:"remove"`
+	Image   Text `spec:"image"`
+
+	Value  *Value `spec:"value"`
+	Values *Value `spec:"values"`
+
+	Registry   Text   `spec:"registry"`
+	Repository Text   `spec:"repository"`
+	Tag        Text   `spec:"tag"`
+	Digest     Text   `spec:"digest"`
+	From       []Text `spec:"from"`
+
+	When     Text `spec:"when"`
+	OnUpdate Text `spec:"onUpdate" enum:"Keep,IfChanged,Always,Never"`
+}
+
+// Policy judges the objects that it matches.
+type Policy struct {
+	Name Text
+	// A Policy has a Severity, or an Action that holds whatever the deny level.
+	Severity  Text       `spec:"severity" enum:"LOW,MED=MEDIUM,HIGH"`
+	Action    Text       `spec:"action" enum:"deny,warn,audit"`
+	Match     Match      `spec:"match,required"`
+	Existing  Text       `spec:"existing" enum:"Allow,Deny"`
+	Params    *Value     `spec:"params"`
+	Variables []Variable `spec:"variables"`
+	Checks    []Check    `spec:"checks,required"`
+	// Gatekeeper gives the spec Gatekeeper's meaning: its matching, and a Pod's
+	// subresources judged whole. Its CEL is not held to the kinds' schemas.
+	Gatekeeper bool
+}
+
+// Check has Require and Message, or else Violations.
+type Check struct {
+	Pos     diag.Pos
+	ForEach Text   `spec:"forEach"`
+	When    Text   `spec:"when"`
+	Require Text   `spec:"require"`
+	Message *Value `spec:"message"`
+	// Violations is CEL that gives a list of messages, one for each offender.
+	Violations Text `spec:"violations"`
+}
+
+// Exception excuses some objects, or some of their items, from named rules.
+type Exception struct {
+	Name      Text
+	Policies  []Text `spec:"policies"`
+	Mutations []Text `spec:"mutations"`
+	Match     Match  `spec:"match,required"`
+	Items     Text   `spec:"items"`
+	Reason    Text   `spec:"reason,required"`
+	// Expires is a date, YYYY-MM-DD.
+	Expires Text `spec:"expires"`
+}
+
+// Provider is a service that answers lookups.
+type Provider struct {
+	Name           Text
+	URL            string
+	CABundle       string // PEM
+	TimeoutSeconds int
+}
