@@ -1,0 +1,70 @@
+// Package check turns specs into IR: it resolves kinds and paths against the
+// schemas, compiles CEL, and works out what each step does on UPDATE.
+package check
+
+import (
+	"admitc.dev/admitc/compiler/diag"
+	"admitc.dev/admitc/compiler/kube"
+	"admitc.dev/admitc/compiler/runtime/ir"
+	"admitc.dev/admitc/compiler/spec"
+)
+
+// Checked is a set of specs that are each sound alone. Nothing is known yet of
+// how they act together.
+type Checked struct {
+	// Mutations are sorted by name, and Policies too.
+	Mutations []Mutation
+	Policies  []Policy
+	Levels    ir.Levels
+	Providers []ir.Provider
+	Settings  Settings
+	Catalog   *kube.Catalog
+}
+
+// Mutation is IR with what only the compiler needs.
+type Mutation struct {
+	ir.Mutation
+	Origin
+	// After names enabled mutations only. It may have a cycle.
+	After []spec.Text
+	// Kinds has the facts for each of Rules.
+	Kinds []*kube.Kind
+}
+
+// Policy is IR with its place.
+type Policy struct {
+	ir.Policy
+	Origin
+}
+
+// Origin is where a spec was written.
+type Origin struct {
+	Pos diag.Pos
+	// Parts has the place of each step or check, by its Index.
+	Parts []diag.Pos
+}
+
+// Backend is what runs the mutations.
+type Backend string
+
+// The back ends. Auto is Native, but for the mutations that need the webhook.
+const (
+	Auto    Backend = "Auto"
+	Webhook Backend = "Webhook"
+	Native  Backend = "Native"
+)
+
+// Settings is the chosen Environment, with its defaults.
+type Settings struct {
+	Environment spec.Environment
+	Kubernetes  kube.Version
+	// Backend is Auto only where the target serves MutatingAdmissionPolicies.
+	// Under Webhook, every rule's match excludes WebhookNamespace.
+	Backend Backend
+	// MutatingPolicyVersion is the version of that API to emit.
+	MutatingPolicyVersion string
+	WebhookNamespace      string
+	// ExcludeNamespaces are part of every match already.
+	ExcludeNamespaces []ir.Glob
+	Fused             bool
+}
