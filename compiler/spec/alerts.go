@@ -6,4 +6,10 @@ import "admitc.dev/admitc/compiler/diag"
 type Alerts struct {
 	Pos       diag.Pos
 	Namespace Text `spec:"namespace"`
+	// Labels go on the PrometheusRule, for a Prometheus's ruleSelector.
+	Labels map[string]Text `spec:"labels"`
+	// Window is how long an alert keeps firing after the last violation, such as 10m.
+	Window Text `spec:"window"`
+	// MinSeverity leaves out the policies that are less grave.
+	MinSeverity Text `spec:"minSeverity" enum:"LOW,MED=MEDIUM,HIGH"`
 }
