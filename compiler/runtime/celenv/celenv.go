@@ -1,0 +1,79 @@
+// Package celenv holds the CEL environments: Kubernetes' own, with labelValue
+// and the names of package ir, all of type dyn.
+package celenv
+
+import (
+	"fmt"
+	"slices"
+	"sync"
+
+	"github.com/google/cel-go/cel"
+	"github.com/google/cel-go/common/ast"
+	"k8s.io/apimachinery/pkg/util/version"
+	"k8s.io/apiserver/pkg/cel/environment"
+
+	"admitc.dev/admitc/compiler/runtime/ir"
+)
+
+// newestMinor is the release of the Kubernetes libraries that are linked in.
+const newestMinor = 37
+
+var targets sync.Map // minor version → *cel.Env
+
+// ForTarget returns what Kubernetes 1.minor accepts in a new expression, which
+// is the library of the release before it. Macro calls are tracked, so that a
+// parsed expression can be printed again.
+func ForTarget(minor int) *cel.Env {
+	if env, ok := targets.Load(minor); ok {
+		return env.(*cel.Env)
+	}
+	library := version.MajorMinor(1, uint(max(minor-1, 0)))
+	built := extend(environment.MustBaseEnvSet(library).NewExpressionsEnv(),
+		cel.EnableMacroCallTracking(), cel.ASTValidators(unversionedAdditions{minor}))
+	env, _ := targets.LoadOrStore(minor, built)
+	return env.(*cel.Env)
+}
+
+var runtimeEnv = sync.OnceValue(func() *cel.Env {
+	return extend(environment.MustBaseEnvSet(version.MajorMinor(1, newestMinor)).StoredExpressionsEnv())
+})
+
+// Runtime returns the environment that evaluates the expressions of any target,
+// with the API server's cost model and its limit for one expression.
+func Runtime() *cel.Env { return runtimeEnv() }
+
+func extend(base *cel.Env, options ...cel.EnvOption) *cel.Env {
+	for _, name := range []string{
+		ir.VarObject, ir.VarOldObject, ir.VarRequest, ir.VarNamespace, ir.VarItem, ir.VarParent, ir.VarVariables,
+	} {
+		options = append(options, cel.Variable(name, cel.DynType))
+	}
+	env, err := base.Extend(append(options, labelValueFunction)...)
+	if err != nil {
+		panic(fmt.Sprintf("the fixed CEL declarations clash: %v", err))
+	}
+	return env
+}
+
+// unversionedAdditions refuses functions that reached Kubernetes with a newer
+// cel-go and no version gate, so that pinning the library does not hide them.
+type unversionedAdditions struct{ minor int }
+
+// Kubernetes 1.33 moved to the cel-go release whose optional library has these.
+const optionalHelpersSince = 33
+
+var optionalHelpers = []string{"first", "last", "optional.unwrap", "unwrapOpt"}
+
+func (unversionedAdditions) Name() string { return "admitc.validator.unversioned_additions" }
+
+func (u unversionedAdditions) Validate(_ *cel.Env, _ cel.ValidatorConfig, checked *ast.AST, issues *cel.Issues) {
+	if u.minor >= optionalHelpersSince {
+		return
+	}
+	ast.PreOrderVisit(checked.Expr(), ast.NewExprVisitor(func(e ast.Expr) {
+		if e.Kind() == ast.CallKind && slices.Contains(optionalHelpers, e.AsCall().FunctionName()) {
+			issues.ReportErrorAtID(e.ID(), "%s() needs Kubernetes 1.%d, and the target is 1.%d",
+				e.AsCall().FunctionName(), optionalHelpersSince, u.minor)
+		}
+	}))
+}
