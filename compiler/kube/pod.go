@@ -1,0 +1,158 @@
+package kube
+
+import (
+	"slices"
+	"strings"
+
+	"k8s.io/apimachinery/pkg/api/resource"
+)
+
+var podDefaults = ruleTable{
+	// These are the Pod's, not the PodSpec's: a template gets none of them.
+	"core/v1.Pod": slices.Concat(
+		[]rule{fill("spec.enableServiceLinks", true)},
+		containerListDefaults("containers"),
+		containerListDefaults("initContainers"),
+		[]rule{podLevelRequests("cpu"), podLevelRequests("memory")},
+	),
+	"core/v1.PodSpec": {
+		fill("dnsPolicy", "ClusterFirst"), fill("restartPolicy", "Always"), fill("schedulerName", "default-scheduler"),
+		fill("securityContext", object{}), fill("terminationGracePeriodSeconds", 30),
+		copyOf("serviceAccountName", "serviceAccount"),
+		copyOf("serviceAccount", "serviceAccountName").overwriting(),
+	},
+	"core/v1.Container":          containerDefaults,
+	"core/v1.EphemeralContainer": containerDefaults,
+	"core/v1.ContainerPort":      {fill("protocol", "TCP")},
+	"core/v1.Probe": {
+		fill("timeoutSeconds", 1), fill("periodSeconds", 10), fill("successThreshold", 1), fill("failureThreshold", 3),
+	},
+	"core/v1.HTTPGetAction":       {fill("path", "/"), fill("scheme", "HTTP")},
+	"core/v1.GRPCAction":          {fill("service", "")},
+	"core/v1.ObjectFieldSelector": {fill("apiVersion", "v1")},
+	"core/v1.FileKeySelector":     {fill("optional", false)},
+
+	"core/v1.Volume":                        {fill("emptyDir", object{}).provided(func(v object) bool { return len(v) == 1 }, "*")},
+	"core/v1.SecretVolumeSource":            {fill("defaultMode", 0o644)},
+	"core/v1.ConfigMapVolumeSource":         {fill("defaultMode", 0o644)},
+	"core/v1.DownwardAPIVolumeSource":       {fill("defaultMode", 0o644)},
+	"core/v1.ProjectedVolumeSource":         {fill("defaultMode", 0o644)},
+	"core/v1.ServiceAccountTokenProjection": {fill("expirationSeconds", 3600)},
+	"core/v1.ImageVolumeSource":             {pullPolicy("pullPolicy", "reference").startingIn(35)},
+}
+
+var containerDefaults = []rule{
+	pullPolicy("imagePullPolicy", "image"),
+	fill("terminationMessagePath", "/dev/termination-log"),
+	fill("terminationMessagePolicy", "File"),
+}
+
+func pullPolicy(field, imageField string) rule {
+	return derive(field, func(o object) any {
+		image, _ := o[imageField].(string)
+		name, _, pinned := strings.Cut(image, "@")
+		repository, tag, tagged := strings.Cut(name[strings.LastIndexByte(name, '/')+1:], ":")
+		// An image that does not parse has no tag at all, not even the implied one.
+		parses := repository != "" && repository == strings.ToLower(repository) && !strings.ContainsAny(image, " ${}")
+		if parses && (tag == "latest" || !tagged && !pinned) {
+			return "Always"
+		}
+		return "IfNotPresent"
+	}, imageField).total()
+}
+
+func containerListDefaults(list string) []rule {
+	each := "spec." + list + ".*."
+	return []rule{
+		edit(each+"resources.requests.*", func(pod object) {
+			for _, container := range itemsOf(pod, "spec", list) {
+				fillMap(container, getMap(container, "resources", "limits"), "resources", "requests")
+			}
+		}, each+"resources.limits.*"),
+		edit(each+"ports.*.hostPort", func(pod object) {
+			for _, container := range itemsOf(pod, "spec", list) {
+				for _, port := range itemsOf(container, "ports") {
+					if port["hostPort"] == nil && !isZero(port["containerPort"]) {
+						port["hostPort"] = port["containerPort"]
+					}
+				}
+			}
+		}, each+"ports.*.containerPort").when("spec.hostNetwork", true),
+	}
+}
+
+// podLevelRequests is the request of a Pod that has limits of its own: what its containers need, or else its limit.
+func podLevelRequests(name string) rule {
+	return derive("spec.resources.requests."+name, func(pod object) any {
+		limits := getMap(pod, "spec", "resources", "limits")
+		if limits == nil {
+			return nil
+		}
+		if peak, requested := peakRequest(pod, name); requested {
+			return peak.String()
+		}
+		return limits[name]
+	}, "spec.resources.limits", "spec.containers.*.resources.requests."+name,
+		"spec.initContainers.*.resources.requests."+name, "spec.initContainers.*.restartPolicy").startingIn(34)
+}
+
+// peakRequest is the most that a Pod's containers request at one time. Init containers run one by one,
+// beside the sidecars before them.
+func peakRequest(pod object, name string) (peak resource.Quantity, requested bool) {
+	var running resource.Quantity
+	start := func(container object, keepsRunning bool) {
+		need, err := parseQuantity(get(container, "resources", "requests", name))
+		if err != nil {
+			return
+		}
+		requested = true
+		need.Add(running)
+		if need.Cmp(peak) > 0 {
+			peak = need
+		}
+		if keepsRunning {
+			running = need
+		}
+	}
+	for _, container := range itemsOf(pod, "spec", "initContainers") {
+		start(container, container["restartPolicy"] == "Always")
+	}
+	for _, container := range itemsOf(pod, "spec", "containers") {
+		start(container, true)
+	}
+	return peak, requested
+}
+
+// Admit adds to a defaulted obj what built-in admission adds on CREATE, before any mutator runs, as far
+// as that does not depend on other objects in the cluster.
+func (k *Kind) Admit(obj map[string]any) {
+	switch spec := getMap(obj, "spec"); {
+	case k.IsPod && spec != nil:
+		tolerate(spec, "node.kubernetes.io/not-ready")
+		tolerate(spec, "node.kubernetes.io/unreachable")
+		if spec["priorityClassName"] == nil {
+			fillMap(obj, object{"priority": int64(0), "preemptionPolicy": "PreemptLowerPriority"}, "spec")
+		}
+	case k.Builtin && protections[k.Kind] != "":
+		finalizers, _ := get(obj, "metadata", "finalizers").([]any)
+		if !slices.Contains(finalizers, any(protections[k.Kind])) {
+			put(obj, append(finalizers, protections[k.Kind]), "metadata", "finalizers")
+		}
+	}
+}
+
+var protections = map[string]string{
+	"PersistentVolume":      "kubernetes.io/pv-protection",
+	"PersistentVolumeClaim": "kubernetes.io/pvc-protection",
+}
+
+func tolerate(spec object, taint string) {
+	for _, t := range itemsOf(spec, "tolerations") {
+		if (t["key"] == nil || t["key"] == taint) && (t["effect"] == nil || t["effect"] == "NoExecute") {
+			return
+		}
+	}
+	tolerations, _ := spec["tolerations"].([]any)
+	spec["tolerations"] = append(tolerations,
+		object{"key": taint, "operator": "Exists", "effect": "NoExecute", "tolerationSeconds": int64(300)})
+}
