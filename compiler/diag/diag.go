@@ -2,6 +2,7 @@
 package diag
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 )
@@ -14,6 +15,11 @@ type Pos struct {
 }
 
 func (p Pos) String() string { return fmt.Sprintf("%s:%d:%d", p.File, p.Line, p.Column) }
+
+// Compare orders places by file, line and column.
+func (p Pos) Compare(other Pos) int {
+	return cmp.Or(cmp.Compare(p.File, other.File), cmp.Compare(p.Line, other.Line), cmp.Compare(p.Column, other.Column))
+}
 
 // Severity says whether a diagnostic stops the build.
 type Severity string
@@ -60,6 +66,11 @@ type Diagnostic struct {
 	Fix string `json:"fix,omitempty"`
 }
 
+// String returns the diagnostic's first line.
+func (d *Diagnostic) String() string {
+	return fmt.Sprintf("%s%s[%s]: %s", d.prefix(), d.Severity, d.Code, d.Message)
+}
+
 // Note adds a detail, at another place if it has one.
 type Note struct {
 	Message string `json:"message"`
@@ -88,4 +99,14 @@ func (l *List) add(severity Severity, code Code, pos Pos, message string) *Diagn
 // HasErrors reports whether the build must stop.
 func (l List) HasErrors() bool {
 	return slices.ContainsFunc(l, func(d *Diagnostic) bool { return d.Severity == Error })
+}
+
+// Sorted returns the diagnostics by place, each once.
+func (l List) Sorted() List {
+	compare := func(a, b *Diagnostic) int {
+		return cmp.Or(a.Compare(b.Pos), cmp.Compare(a.Severity, b.Severity),
+			cmp.Compare(a.Code, b.Code), cmp.Compare(a.Message, b.Message))
+	}
+	sorted := slices.SortedStableFunc(slices.Values(l), compare)
+	return slices.CompactFunc(sorted, func(a, b *Diagnostic) bool { return compare(a, b) == 0 })
 }
