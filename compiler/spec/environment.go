@@ -35,12 +35,12 @@ type PolicySettings struct {
 	Pos      diag.Pos
 	Enabled  *bool  `spec:"enabled"`
 	Severity Text   `spec:"severity" enum:"LOW,MED=MEDIUM,HIGH"`
-	Params   *Value `spec:"params"`
+	Params   *Value `spec:"params,map"`
 }
 
 // MutationSettings adjusts one Mutation. Params replace the Mutation's, key by key.
 type MutationSettings struct {
 	Pos     diag.Pos
 	Enabled *bool  `spec:"enabled"`
-	Params  *Value `spec:"params"`
+	Params  *Value `spec:"params,map"`
 }

@@ -32,7 +32,7 @@ type Mutation struct {
 	Match     Match      `spec:"match,required"`
 	After     []Text     `spec:"after"`
 	OnUpdate  Text       `spec:"onUpdate" enum:"Keep,IfChanged,Always,Never"`
-	Params    *Value     `spec:"params"`
+	Params    *Value     `spec:"params,map"`
 	Variables []Variable `spec:"variables"`
 	Steps     []Step     `spec:"steps,required"`
 	// Gatekeeper gives the spec Gatekeeper's meaning: its matching of
@@ -72,7 +72,7 @@ type Policy struct {
 	Action    Text       `spec:"action" enum:"deny,warn,audit"`
 	Match     Match      `spec:"match,required"`
 	Existing  Text       `spec:"existing" enum:"Allow,Deny"`
-	Params    *Value     `spec:"params"`
+	Params    *Value     `spec:"params,map"`
 	Variables []Variable `spec:"variables"`
 	Checks    []Check    `spec:"checks,required"`
 	// Gatekeeper gives the spec Gatekeeper's meaning: its matching, and a Pod's

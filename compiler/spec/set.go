@@ -2,15 +2,30 @@
 package spec
 
 import (
+	"slices"
+
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 
 	"admitc.dev/admitc/compiler/diag"
+	"admitc.dev/admitc/compiler/document"
 )
 
 // Source is one input file, as it was saved.
 type Source struct {
 	Name    string
 	Content []byte
+}
+
+// Lines returns the function by which a diag.Printer finds the sources' lines.
+func Lines(sources []Source) func(file string) []string {
+	split := map[string][]string{}
+	return func(file string) []string {
+		index := slices.IndexFunc(sources, func(s Source) bool { return s.Name == file })
+		if split[file] == nil && index >= 0 {
+			split[file] = document.Lines(sources[index].Content)
+		}
+		return split[file]
+	}
 }
 
 // Set is all the specs of one compilation, each kind sorted by name. Enum values
@@ -22,7 +37,19 @@ type Set struct {
 	Environments []Environment
 	Providers    []Provider
 	CRDs         []CRD
+	Tests        []Test
+	// Gatekeeper's documents are left to its front end, in the order of their places.
+	Gatekeeper []Document
+	// Broken are the specs that were left out for their errors.
+	Broken []Ref
 }
+
+// Ref names a spec.
+type Ref struct{ Kind, Name string }
+
+// IsBroken reports whether that spec exists but was left out, so that a reference
+// to it deserves no error of its own.
+func (s *Set) IsBroken(kind, name string) bool { return slices.Contains(s.Broken, Ref{kind, name}) }
 
 // CRD is a CustomResourceDefinition among the inputs.
 type CRD struct {

@@ -1,0 +1,173 @@
+package spec
+
+import (
+	"cmp"
+	"encoding/json"
+	"path"
+	"reflect"
+	"slices"
+	"strings"
+
+	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
+
+	"admitc.dev/admitc/compiler/diag"
+	"admitc.dev/admitc/compiler/document"
+)
+
+// The API group of admitc's kinds, and its one version.
+const (
+	Group      = "admitc.dev"
+	APIVersion = Group + "/v1"
+)
+
+var kinds = []string{"Mutation", "Policy", "Exception", "Environment", "Test", "Compile"}
+
+// Load reads the sources' specs, and checks their shape and names. It reports every
+// error, and the Set holds the specs that had none.
+func Load(sources []Source) (*Set, diag.List) {
+	l := loader{declared: map[Ref]diag.Pos{}}
+	sources = slices.SortedStableFunc(slices.Values(sources), func(a, b Source) int { return cmp.Compare(a.Name, b.Name) })
+	for _, source := range sources {
+		documents, problems := Documents(source)
+		l.problems = append(l.problems, problems...)
+		for _, d := range documents {
+			l.add(d)
+		}
+	}
+	if !l.foundSpec && !l.problems.HasErrors() {
+		var pos diag.Pos
+		if len(sources) > 0 {
+			pos = diag.Pos{File: sources[0].Name, Line: 1, Column: 1}
+		}
+		l.problems.Errorf(diag.Spec, pos, "found no spec: no input has a document of %s or of Gatekeeper", APIVersion)
+	}
+	sortByName(l.set.Mutations, func(m Mutation) string { return m.Name.Value })
+	sortByName(l.set.Policies, func(p Policy) string { return p.Name.Value })
+	sortByName(l.set.Exceptions, func(e Exception) string { return e.Name.Value })
+	sortByName(l.set.Environments, func(e Environment) string { return e.Name.Value })
+	sortByName(l.set.Tests, func(t Test) string { return t.Name.Value })
+	sortByName(l.set.CRDs, func(c CRD) string { return c.Definition.Name })
+	return &l.set, l.problems.Sorted()
+}
+
+func sortByName[T any](specs []T, name func(T) string) {
+	slices.SortFunc(specs, func(a, b T) int { return cmp.Compare(name(a), name(b)) })
+}
+
+type loader struct {
+	set       Set
+	problems  diag.List
+	declared  map[Ref]diag.Pos
+	foundSpec bool
+}
+
+func (l *loader) add(d Document) {
+	switch group := d.Group(); {
+	case d.APIVersion == APIVersion:
+		l.addOwn(d)
+	case isMeantAsOwn(d):
+		l.set.Broken = append(l.set.Broken, Ref{d.Kind, d.Name().Value})
+		if d.APIVersion == "" {
+			l.problems.Errorf(diag.Spec, d.Pos, "this %s needs apiVersion: %s", d.Kind, APIVersion)
+		} else {
+			l.problems.Errorf(diag.Spec, d.At(document.Field(d.Node, "apiVersion")), "unknown apiVersion %q; did you mean %q?", d.APIVersion, APIVersion)
+		}
+	case strings.HasSuffix(group, ".gatekeeper.sh"):
+		l.set.Gatekeeper = append(l.set.Gatekeeper, d)
+		l.foundSpec = l.foundSpec || group != "test.gatekeeper.sh"
+	case group == apiextensionsv1.GroupName && d.Kind == "CustomResourceDefinition":
+		l.addCRD(d)
+	case (d.APIVersion == "" || d.Kind == "") && !isKustomization(d):
+		l.problems.Warnf(diag.Spec, d.Pos, "this document is passed over: it lacks apiVersion or kind")
+	}
+}
+
+// isMeantAsOwn finds a spec with a wrong apiVersion, which must not pass for some
+// other tool's document: a policy would be dropped in silence.
+func isMeantAsOwn(d Document) bool {
+	group, _, _ := strings.Cut(strings.ToLower(d.APIVersion), "/")
+	if group == Group {
+		return true
+	}
+	return slices.Contains(kinds, d.Kind) &&
+		(d.Group() == "" || strings.Contains(group, "admitc") || diag.Suggest(group, []string{Group}) != "")
+}
+
+func isKustomization(d Document) bool {
+	name := path.Base(strings.ReplaceAll(d.Pos.File, `\`, "/"))
+	return d.Kind == "Kustomization" || strings.TrimSuffix(name, path.Ext(name)) == "kustomization"
+}
+
+func (l *loader) addOwn(d Document) {
+	switch d.Kind {
+	case "Mutation":
+		addSpec(l, d, &l.set.Mutations)
+	case "Policy":
+		addSpec(l, d, &l.set.Policies)
+	case "Exception":
+		addSpec(l, d, &l.set.Exceptions)
+	case "Environment":
+		addSpec(l, d, &l.set.Environments)
+	case "Test":
+		addSpec(l, d, &l.set.Tests)
+	case "Compile": // the KRM function's own config
+	case "":
+		l.problems.Errorf(diag.Spec, d.Pos, "the document needs a kind: one of %s", strings.Join(kinds, ", "))
+	default:
+		l.problems.Errorf(diag.Spec, d.At(document.Field(d.Node, "kind")), "unknown kind %q in %s%s",
+			d.Kind, APIVersion, cmp.Or(diag.DidYouMean(d.Kind, kinds), "; it has "+strings.Join(kinds, ", ")))
+	}
+}
+
+func addSpec[T any](l *loader, d Document, specs *[]T) {
+	l.foundSpec = l.foundSpec || d.Kind != "Test"
+	var decoded T
+	problems := d.Decode(&decoded)
+	l.problems = append(l.problems, problems...)
+	switch {
+	case !l.declare(d):
+	case problems.HasErrors():
+		l.set.Broken = append(l.set.Broken, Ref{d.Kind, d.Name().Value})
+	default:
+		*specs = append(*specs, decoded)
+	}
+}
+
+// declare reports whether the document is the first of its kind with its name.
+func (l *loader) declare(d Document) bool {
+	name := d.Name()
+	first, taken := l.declared[Ref{d.Kind, name.Value}]
+	if !taken || name.Value == "" {
+		l.declared[Ref{d.Kind, name.Value}] = name.Pos
+		return true
+	}
+	problem := l.problems.Errorf(diag.Spec, name.Pos, "duplicate name: %s %q is declared twice", d.Kind, name.Value)
+	problem.Names = []string{name.Value}
+	problem.Notes = []diag.Note{{Message: "first declared here", Pos: first}}
+	return false
+}
+
+func (l *loader) addCRD(d Document) {
+	if want := apiextensionsv1.SchemeGroupVersion.String(); d.APIVersion != want {
+		l.problems.Warnf(diag.Spec, d.Pos, "this CustomResourceDefinition is passed over: only %s is read", want)
+		return
+	}
+	definition := new(apiextensionsv1.CustomResourceDefinition)
+	encoded, err := json.Marshal(d.Object())
+	if err == nil {
+		err = json.Unmarshal(encoded, definition)
+	}
+	if err != nil {
+		l.problems.Errorf(diag.Spec, d.Pos, "invalid CustomResourceDefinition: %s", strings.TrimPrefix(err.Error(), "json: "))
+		return
+	}
+	if given := definition.Spec; given.Group == "" || given.Names.Kind == "" || given.Names.Plural == "" || len(given.Versions) == 0 {
+		l.problems.Errorf(diag.Spec, d.Pos, "a CustomResourceDefinition needs spec.group, spec.names.kind, spec.names.plural and spec.versions")
+		return
+	}
+	// Two charts may well vendor the same one.
+	isCopy := slices.ContainsFunc(l.set.CRDs, func(c CRD) bool { return reflect.DeepEqual(c.Definition.Spec, definition.Spec) })
+	if !isCopy && l.declare(d) {
+		l.set.CRDs = append(l.set.CRDs, CRD{Pos: d.Pos, Definition: definition})
+	}
+}
