@@ -16,9 +16,9 @@ type TestCase struct {
 	Name        Text `spec:"name,required"`
 	Environment Text `spec:"environment"`
 
-	Object        *Value `spec:"object"`
+	Object        *Value `spec:"object,map,literal"`
 	ObjectFile    Text   `spec:"objectFile"`
-	OldObject     *Value `spec:"oldObject"`
+	OldObject     *Value `spec:"oldObject,map,literal"`
 	OldObjectFile Text   `spec:"oldObjectFile"`
 	// Delete asks to delete the object, rather than to create or update it.
 	Delete *bool `spec:"delete"`
@@ -43,7 +43,7 @@ type Expectation struct {
 	Mutations []Text `spec:"mutations"`
 	// Object is a part of the mutated object. Maps may hold more, lists match
 	// item by item, and null means absent.
-	Object *Value `spec:"object"`
+	Object *Value `spec:"object,map,literal"`
 	// Error is a part of the text with which a mutation fails.
 	Error Text `spec:"error"`
 }
