@@ -1,0 +1,112 @@
+package eval
+
+import (
+	"errors"
+	"fmt"
+
+	"github.com/google/cel-go/common/types"
+	"github.com/google/cel-go/common/types/traits"
+
+	"admitc.dev/admitc/compiler/runtime/ir"
+)
+
+// inspection collects the offenders of one check.
+type inspection struct {
+	scope   *scope
+	check   *ir.Check
+	inForce []bool
+	ran     bool
+	found   Violation
+}
+
+// inspect returns the check's violation, if it has one.
+func inspect(s *scope, check *ir.Check, inForce []bool) []Violation {
+	in := inspection{scope: s, check: check, inForce: inForce, found: Violation{Check: check.Index}}
+	in.walk(check.Loops)
+	s.item = nil
+	if in.ran {
+		s.report(CheckRan, check.Index)
+	}
+	if len(in.found.Messages) == 0 {
+		return nil
+	}
+	s.report(CheckViolated, check.Index)
+	return []Violation{in.found}
+}
+
+// walk judges each item, and reports whether there is any point in going on.
+func (in *inspection) walk(loops []ir.Expr) bool {
+	if len(loops) == 0 {
+		return in.note(in.judgeItem())
+	}
+	value, err := in.scope.evaluate(&loops[0])
+	list, ok := value.(traits.Lister)
+	if err == nil && !ok {
+		err = failed(&loops[0], fmt.Errorf("it gives %s, not a list", value.Type().TypeName()))
+	}
+	if err != nil {
+		return in.note(err)
+	}
+	for it := list.Iterator(); it.HasNext() == types.True; {
+		in.scope.item = it.Next()
+		if !in.walk(loops[1:]) {
+			return false
+		}
+	}
+	return true
+}
+
+func (in *inspection) note(err error) (goOn bool) {
+	if err == nil {
+		return true
+	}
+	in.found.Failed = true
+	in.offend(err.Error())
+	return in.scope.fault == nil && !errors.Is(err, errBudget)
+}
+
+func (in *inspection) offend(message string) { in.found.Messages = append(in.found.Messages, message) }
+
+func (in *inspection) judgeItem() error {
+	s, check := in.scope, in.check
+	if s.excused(check.Excuses, in.inForce) {
+		return nil
+	}
+	if check.When != nil {
+		if holds, err := s.test(check.When); !holds {
+			return err
+		}
+	}
+	in.ran = true
+	if check.Violations != nil {
+		return in.listOffenders()
+	}
+	if holds, err := s.test(check.Require); holds || err != nil {
+		return err
+	}
+	message, err := build(&check.Message, s)
+	text, ok := message.(string)
+	if err == nil && !ok {
+		err = fmt.Errorf("it is %s, not a string", shapeOf(message))
+	}
+	if err != nil {
+		text = fmt.Sprintf("check %d of %s is not met, and has no message: %v", check.Index+1, s.name, err)
+	}
+	in.offend(text)
+	return nil
+}
+
+func (in *inspection) listOffenders() error {
+	computed, err := in.scope.compute(in.check.Violations)
+	if err != nil {
+		return err
+	}
+	messages, ok := computed.([]any)
+	if !ok {
+		return failed(in.check.Violations, fmt.Errorf("it gives %s, not a list", shapeOf(computed)))
+	}
+	for _, message := range messages {
+		in.offend(fmt.Sprint(message))
+	}
+	return nil
+}

@@ -1,0 +1,208 @@
+package eval
+
+import (
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+
+	"admitc.dev/admitc/compiler/runtime/ir"
+)
+
+func (t *task) apply(edit *ir.Edit) error {
+	path, err := t.withConstantKeys(edit.Path)
+	switch {
+	case err != nil:
+		return err
+	case edit.Op == ir.RemoveNew:
+		if t.isNew {
+			t.remove(t.item)
+		}
+		return nil
+	case edit.Op.Restores():
+		return t.restore(t.item, t.stored, path, edit.Op == ir.RestoreOmitted)
+	}
+	var few [2]*place
+	targets, err := reach(few[:0], t.item, path)
+	if edit.Op == ir.Remove {
+		slices.Reverse(targets)
+	}
+	for i := 0; i < len(targets) && err == nil; i++ {
+		err = t.applyAt(targets[i], edit)
+	}
+	return err
+}
+
+// reach appends the places at the end of an edit's path. A selector that matches
+// nothing leads to the item that a write would create.
+func reach(found []*place, from *place, path ir.Path) (_ []*place, err error) {
+	for len(path) > 0 && path[0].Items == nil {
+		if from, err = from.child(path[0].Field); err != nil {
+			return nil, err
+		}
+		path = path[1:]
+	}
+	if len(path) == 0 {
+		return append(found, from), nil
+	}
+	list, err := from.list()
+	if err != nil {
+		return nil, err
+	}
+	indexes := selectedIndexes(list, path[0].Items.Where)
+	if len(indexes) == 0 {
+		return reach(found, from.item(atEnd, path[0].Items), path[1:])
+	}
+	for _, i := range indexes {
+		if found, err = reach(found, from.item(i, path[0].Items), path[1:]); err != nil {
+			return nil, err
+		}
+	}
+	return found, nil
+}
+
+func (t *task) applyAt(target *place, edit *ir.Edit) error {
+	switch {
+	case edit.Op == ir.Remove:
+		t.remove(target)
+		return nil
+	case edit.Op == ir.Rewrite:
+		return t.rewrite(target, edit.Image)
+	case edit.Op == ir.Default && target.value != nil, edit.Op == ir.RemoveAll && target.value == nil:
+		return nil
+	}
+	value, err := build(&edit.Value, t)
+	switch {
+	case err != nil:
+		return err
+	case edit.Op == ir.Merge:
+		return t.merge(target, value)
+	case edit.Op == ir.AddAll:
+		return t.addAll(target, value, edit.Identity)
+	case edit.Op == ir.RemoveAll:
+		return t.removeAll(target, value, edit.Identity)
+	}
+	t.pass.set(target, value)
+	return nil
+}
+
+func (t *task) remove(target *place) {
+	if target == t.item {
+		t.pass.doomed = append(t.pass.doomed, target)
+	} else {
+		t.pass.remove(target)
+	}
+}
+
+func (t *task) rewrite(target *place, image *ir.Image) error {
+	if target.value == nil {
+		return nil
+	}
+	reference, ok := target.value.(string)
+	if !ok {
+		return target.misshapen("a string")
+	}
+	t.pass.set(target, RewriteImage(reference, image))
+	return nil
+}
+
+var errNullPart = errors.New("a part of the value is null")
+
+func (t *task) merge(target *place, value any) error {
+	entries, ok := value.(map[string]any)
+	if !ok {
+		return fmt.Errorf("the value is %s, not a map", shapeOf(value))
+	}
+	for _, key := range slices.Sorted(maps.Keys(entries)) {
+		child, err := target.child(key)
+		if err != nil {
+			return err
+		}
+		if entries[key] == nil {
+			return errNullPart
+		}
+		t.pass.set(child, entries[key])
+	}
+	return nil
+}
+
+func asItems(value any) ([]any, error) {
+	items, ok := value.([]any)
+	if !ok {
+		return nil, fmt.Errorf("the values are %s, not a list", shapeOf(value))
+	}
+	if slices.Contains(items, nil) {
+		return nil, errNullPart
+	}
+	return items, nil
+}
+
+func (t *task) addAll(target *place, value any, identity []ir.KeyField) error {
+	items, err := asItems(value)
+	if err != nil {
+		return err
+	}
+	for _, item := range items {
+		list, err := target.list()
+		if err != nil {
+			return err
+		}
+		if t.pass.plan.interrupted() {
+			return t.pass.plan.fault
+		}
+		if !contains(list, item, identity) {
+			t.pass.insert(target.item(atEnd, everyItem), item)
+		}
+	}
+	return nil
+}
+
+func (t *task) removeAll(target *place, value any, identity []ir.KeyField) error {
+	items, err := asItems(value)
+	if err != nil {
+		return err
+	}
+	list, err := target.list()
+	for i, item := range slices.Backward(list) {
+		if t.pass.plan.interrupted() {
+			return t.pass.plan.fault
+		}
+		if contains(items, item, identity) {
+			t.pass.remove(target.item(i, everyItem))
+		}
+	}
+	return err
+}
+
+// withConstantKeys returns the path with its computed keys filled in.
+func (t *task) withConstantKeys(path ir.Path) (ir.Path, error) {
+	for i, segment := range path {
+		if segment.Items == nil || !slices.ContainsFunc(segment.Items.Where, isComputed) {
+			continue
+		}
+		items := *segment.Items
+		items.Where = slices.Clone(items.Where)
+		for k := range items.Where {
+			if err := t.fillIn(&items.Where[k]); err != nil {
+				return nil, err
+			}
+		}
+		path = slices.Clone(path)
+		path[i].Items = &items
+	}
+	return path, nil
+}
+
+func isComputed(key ir.Key) bool {
+	return !key.Value.IsConst() || (key.Stored != nil && !key.Stored.IsConst())
+}
+
+func (t *task) fillIn(key *ir.Key) error {
+	value, err := build(&key.Value, t)
+	key.Value = ir.Value{Const: value}
+	if err == nil && key.Stored != nil {
+		value, err = build(key.Stored, t)
+		key.Stored = &ir.Value{Const: value}
+	}
+	return err
+}

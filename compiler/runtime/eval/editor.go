@@ -1,0 +1,87 @@
+package eval
+
+import (
+	"slices"
+
+	"admitc.dev/admitc/compiler/runtime/ir"
+)
+
+// editor makes every change to an object, and records each as it goes, so that
+// no diff is needed. The object gets a copy of a value, and the patch the
+// original, which later changes therefore cannot reach.
+type editor struct {
+	patch []PatchOperation
+	// doomed are step items to be removed once their indexes are no longer needed.
+	doomed  []*place
+	pointer []byte
+}
+
+func (e *editor) record(op string, at *place, value any) {
+	e.pointer = at.appendPointer(e.pointer[:0])
+	e.patch = append(e.patch, PatchOperation{Op: op, Path: string(e.pointer), Value: value})
+}
+
+// set gives a place a value that is not nil, creating what is missing on the way.
+func (e *editor) set(at *place, value any) {
+	switch {
+	case at.value != nil && ir.Equal(at.value, value):
+	case at.value != nil:
+		e.record("replace", at, value)
+		at.store(ir.Clone(value))
+	case at.items != nil:
+		e.insert(at, value)
+	default:
+		if around := at.parent; around.value == nil && around.items != nil {
+			e.insert(around, itemWith(around.items.Where))
+		} else if around.value == nil {
+			e.set(around, map[string]any{})
+		}
+		e.record("add", at, value)
+		at.store(ir.Clone(value))
+	}
+}
+
+// insert puts an item into its list, before the one that has its index.
+func (e *editor) insert(at *place, value any) {
+	if at.parent.value == nil {
+		e.set(at.parent, []any{})
+	}
+	list := at.parent.value.([]any)
+	if at.index == atEnd {
+		at.index = len(list)
+	}
+	e.record("add", at, value)
+	at.value = ir.Clone(value)
+	at.parent.store(slices.Insert(list, at.index, at.value))
+}
+
+// remove shifts the items that follow, so a list's items must go last first.
+func (e *editor) remove(at *place) {
+	if at.value == nil {
+		return
+	}
+	e.record("remove", at, nil)
+	at.value = nil
+	if at.items == nil {
+		delete(at.parent.value.(map[string]any), at.field)
+		return
+	}
+	at.parent.store(slices.Delete(at.parent.value.([]any), at.index, at.index+1))
+}
+
+func (e *editor) removeDoomed() {
+	for _, item := range slices.Backward(e.doomed) {
+		e.remove(item)
+	}
+	e.doomed = e.doomed[:0]
+}
+
+// store writes into the place's parent, which exists.
+func (p *place) store(value any) {
+	p.value = value
+	if p.items == nil {
+		p.parent.value.(map[string]any)[p.field] = value
+	} else {
+		p.parent.value.([]any)[p.index] = value
+	}
+}

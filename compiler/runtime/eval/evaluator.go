@@ -1,0 +1,78 @@
+// Package eval runs a compiled program on admission requests. It is the one
+// definition of what a spec does: the webhook, the offline commands and the
+// prover's witnesses all go through it.
+package eval
+
+import (
+	"fmt"
+
+	"admitc.dev/admitc/compiler/runtime/ir"
+)
+
+// Evaluator decides requests. It is safe for concurrent use.
+type Evaluator struct {
+	program   *ir.Program
+	rules     []rule
+	ruleIndex index
+	policies  []policy
+	// policyIndex serves the main resource and those subresources that keep its kind.
+	policyIndex index
+	overrides   []override
+}
+
+// New prepares a program, which must not change afterwards. It is cheap: CEL is
+// compiled on first use, once for the whole process.
+func New(program *ir.Program) (*Evaluator, error) {
+	e := &Evaluator{program: program, ruleIndex: index{}, policyIndex: index{}}
+	for _, mutation := range program.Mutations {
+		for i := range mutation.Rules {
+			prepared, err := newRule(mutation.Name, &mutation.Rules[i])
+			if err != nil {
+				return nil, fmt.Errorf("mutation %s: %w", mutation.Name, err)
+			}
+			e.ruleIndex.add(len(e.rules), prepared.Kind, &prepared.Match)
+			e.rules = append(e.rules, prepared)
+		}
+	}
+	for i := range program.Policies {
+		prepared, err := newPolicy(&program.Policies[i])
+		if err != nil {
+			return nil, fmt.Errorf("policy %s: %w", program.Policies[i].Name, err)
+		}
+		for _, kind := range prepared.Kinds {
+			e.policyIndex.add(i, kind, &prepared.Match)
+		}
+		e.policies = append(e.policies, prepared)
+	}
+	for i, given := range program.Levels.Overrides {
+		match, err := newMatcher(&ir.Match{Namespaces: given.Namespaces, NamespaceSelector: given.NamespaceSelector})
+		if err != nil {
+			return nil, fmt.Errorf("override %d: %w", i, err)
+		}
+		e.overrides = append(e.overrides, override{match, given.Level})
+	}
+	return e, nil
+}
+
+// Compile compiles all of the mutations' expressions now, so that no request
+// waits for that, and reports the first that is not valid.
+func (e *Evaluator) Compile() error {
+	for i := range e.rules {
+		for _, expr := range e.rules[i].exprs() {
+			if err := compiled(expr).err; err != nil {
+				return fmt.Errorf("mutation %s: %w", e.rules[i].mutation, err)
+			}
+		}
+	}
+	return nil
+}
+
+// MutationsReadNamespaces reports whether Mutate may ask for a request's Namespace.
+func (e *Evaluator) MutationsReadNamespaces() bool {
+	for i := range e.rules {
+		if e.rules[i].readsNamespace() {
+			return true
+		}
+	}
+	return false
+}

@@ -1,0 +1,161 @@
+package eval
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"admitc.dev/admitc/compiler/runtime/ir"
+)
+
+// rule is an ir.Rule, with what can be worked out before any request.
+type rule struct {
+	*ir.Rule
+	mutation       string
+	matcher        matcher
+	exceptions     exceptions
+	create, update script
+}
+
+// script is a rule's steps for one operation.
+type script struct {
+	steps []step
+	// needsStored is set if a step may run on an object that does not match.
+	needsStored bool
+	gated       bool
+	excuses     bool
+	looksUp     bool
+	// mayUndo is set if one step may take back what another did.
+	mayUndo bool
+}
+
+type step struct {
+	*ir.Step
+	// computed are the expressions in the edits.
+	computed []*ir.Expr
+}
+
+func newRule(mutation string, given *ir.Rule) (r rule, err error) {
+	r = rule{Rule: given, mutation: mutation}
+	if r.matcher, err = newMatcher(&given.Match); err != nil {
+		return r, err
+	}
+	if r.exceptions, err = newExceptions(given.Exceptions); err != nil {
+		return r, err
+	}
+	if r.create, err = r.newScript(given.Create); err != nil {
+		return r, err
+	}
+	r.update, err = r.newScript(given.Update)
+	return r, err
+}
+
+func (r *rule) newScript(steps []ir.Step) (script, error) {
+	s := script{steps: make([]step, len(steps)), mayUndo: targetsOverlap(steps)}
+	for i := range steps {
+		given := &steps[i]
+		if err := errors.Join(checkStep(given), r.exceptions.checkReferences(given.Excuses)); err != nil {
+			return s, fmt.Errorf("step %d: %w", given.Index+1, err)
+		}
+		s.steps[i].Step = given
+		s.needsStored = s.needsStored || given.Needs == ir.StoredMatches || given.Needs == ir.EitherMatches
+		s.gated = s.gated || given.Gate != ""
+		s.excuses = s.excuses || len(given.Excuses) > 0
+		for _, edit := range given.Edits {
+			s.steps[i].computed = append(s.steps[i].computed, edit.Exprs()...)
+			edit.Value.Walk(func(part ir.Value) { s.looksUp = s.looksUp || part.Lookup != nil })
+		}
+	}
+	return s, nil
+}
+
+// checkStep refuses what this evaluator would otherwise have to guess at.
+func checkStep(s *ir.Step) error {
+	if !slices.Contains([]ir.Needs{ir.NewMatches, ir.StoredMatches, ir.EitherMatches, ir.OnlyNewMatch}, s.Needs) {
+		return fmt.Errorf("unknown needs %q", s.Needs)
+	}
+	if s.Gate != "" && s.Gate != ir.TargetChanged && s.Gate != ir.TemplateChanged {
+		return fmt.Errorf("unknown gate %q", s.Gate)
+	}
+	for _, edit := range s.Edits {
+		switch edit.Op {
+		case ir.Merge:
+			continue
+		case ir.Set, ir.Default, ir.Remove, ir.AddAll, ir.RemoveAll, ir.Restore, ir.RestoreOmitted:
+		case ir.Rewrite:
+			if edit.Image == nil {
+				return errors.New("a rewrite has no image")
+			}
+		case ir.RemoveNew:
+			if len(s.Each) == 0 || s.Each[len(s.Each)-1].Items == nil {
+				return errors.New("there is no item to remove")
+			}
+		default:
+			return fmt.Errorf("unknown op %q", edit.Op)
+		}
+		if len(s.Each)+len(edit.Path) == 0 {
+			return fmt.Errorf("%s has the whole object as its target", edit.Op)
+		}
+	}
+	return nil
+}
+
+func targetsOverlap(steps []ir.Step) bool {
+	if len(steps) < 2 {
+		return false
+	}
+	targets := make([]ir.Path, len(steps))
+	for i := range steps {
+		targets[i] = steps[i].Each.Join(steps[i].Target...)
+		for j := range i {
+			if steps[i].Index != steps[j].Index && targets[i].Overlaps(targets[j]) {
+				return true
+			}
+		}
+	}
+	return false
+}
+
+// scriptFor returns nil if the rule has nothing to do with the request.
+func (r *rule) scriptFor(request *Request) *script {
+	s := &r.create
+	if request.Operation == ir.Update {
+		s = &r.update
+	} else if request.Operation != ir.Create {
+		return nil
+	}
+	if len(s.steps) == 0 || r.Subresource != request.Subresource || !request.isOf(r.Kind) {
+		return nil
+	}
+	return s
+}
+
+func (r *rule) matches() []*ir.Match {
+	matches := []*ir.Match{&r.Match}
+	for i := range r.Exceptions {
+		matches = append(matches, &r.Exceptions[i].Match)
+	}
+	return matches
+}
+
+func (r *rule) exprs() []*ir.Expr {
+	var exprs []*ir.Expr
+	for _, match := range r.matches() {
+		exprs = append(exprs, match.When, match.WhenStored)
+	}
+	for _, s := range slices.Concat(r.create.steps, r.update.steps) {
+		exprs = append(exprs, s.Exprs()...)
+	}
+	return slices.DeleteFunc(exprs, func(expr *ir.Expr) bool { return expr == nil })
+}
+
+func (r *rule) readsNamespace() bool {
+	if r.Kind.Scope == ir.Cluster {
+		return false
+	}
+	return slices.ContainsFunc(r.matches(), func(match *ir.Match) bool { return match.NamespaceSelector != nil }) ||
+		slices.ContainsFunc(r.exprs(), func(expr *ir.Expr) bool {
+			return strings.Contains(expr.Source, ir.VarNamespace) && compiled(expr).readsNamespace
+		})
+}

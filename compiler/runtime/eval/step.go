@@ -1,0 +1,145 @@
+package eval
+
+import (
+	"errors"
+	"slices"
+
+	"admitc.dev/admitc/compiler/runtime/ir"
+)
+
+var errUnsettled = errors.New("the step would change its own result again, so no stable value can be written")
+
+// runStep returns a *MutationError.
+func (p *pass) runStep(s *step) error {
+	err := p.runIfDue(s)
+	if _, named := err.(*MutationError); err == nil || named { //nolint:errorlint // Never wrapped.
+		return err
+	}
+	return &MutationError{p.rule.mutation, s.Index, err}
+}
+
+func (p *pass) runIfDue(s *step) error {
+	if s.Stored != nil {
+		if holds, err := p.scope.test(s.Stored); !holds {
+			return err
+		}
+	}
+	if due, err := p.meets(s.Needs); !due {
+		return err
+	}
+	recorded := len(p.patch)
+	ran, err := p.editItems(s)
+	if ran {
+		p.scope.report(StepRan, s.Index)
+	}
+	if err != nil || len(p.patch) == recorded {
+		return err
+	}
+	p.scope.report(StepChanged, s.Index)
+	if !s.Guarded {
+		return nil
+	}
+	recorded = len(p.patch)
+	if _, err := p.editItems(s); err != nil || len(p.patch) == recorded {
+		return err
+	}
+	return errUnsettled
+}
+
+// task is an item that a step is to edit, with all that the edits need to know
+// of the object as it was before the step.
+type task struct {
+	pass    *pass
+	step    *step
+	item    *place
+	results []result // one for each of step.computed
+	// stored is the item's counterpart, and isNew says that the stored list lacks
+	// it. Each is set only if an edit asks.
+	stored any
+	isNew  bool
+}
+
+// result holds a failure back until the value is written.
+type result struct {
+	value any
+	err   error
+}
+
+// editItems first judges every item, and only then writes, which is what lets it
+// work in place.
+func (p *pass) editItems(s *step) (ran bool, err error) {
+	var tasks []task
+	err = p.root.each(s.Each, p.plan.request.OldObject, func(item *place) error {
+		defer func() { p.scope.item, p.scope.parent = nil, nil }()
+		p.scope.item, p.scope.parent = item.innermostItems()
+		admitted, err := p.admits(s, item)
+		if admitted {
+			tasks = append(tasks, p.newTask(s, item))
+		}
+		return err
+	})
+	if err != nil {
+		return false, err
+	}
+	for i := range tasks {
+		if err := tasks[i].edit(); err != nil {
+			return true, err
+		}
+	}
+	p.removeDoomed()
+	return len(tasks) > 0, nil
+}
+
+func (p *pass) admits(s *step, item *place) (bool, error) {
+	if open, err := p.opens(s, item); !open {
+		return false, err
+	}
+	if p.scope.excused(s.Excuses, p.inForce) {
+		return false, nil
+	}
+	for i := range s.When {
+		if holds, err := p.scope.test(&s.When[i]); !holds {
+			return false, err
+		}
+	}
+	return true, nil
+}
+
+func (p *pass) newTask(s *step, item *place) task {
+	t := task{pass: p, step: s, item: item, results: make([]result, len(s.computed))}
+	for i, expr := range s.computed {
+		t.results[i].value, t.results[i].err = p.scope.compute(expr)
+	}
+	old := p.plan.request.OldObject
+	for i := range s.Edits {
+		if edit := &s.Edits[i]; edit.Op == ir.RemoveNew {
+			identity := edit.Identity
+			if len(identity) == 0 {
+				identity = item.items.Identity
+			}
+			storedList, _ := item.parent.counterpartIn(old).([]any)
+			t.isNew = !contains(storedList, item.value, identity)
+		} else if edit.Op.Restores() {
+			t.stored = item.counterpartIn(old)
+		}
+	}
+	return t
+}
+
+func (t *task) compute(expr *ir.Expr) (any, error) {
+	i := slices.Index(t.step.computed, expr)
+	return t.results[i].value, t.results[i].err
+}
+
+func (t *task) edit() error {
+	for i := range t.step.Edits {
+		err := t.apply(&t.step.Edits[i])
+		if errors.Is(err, errNoAnswer) {
+			return nil
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
