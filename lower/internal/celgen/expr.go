@@ -1,0 +1,223 @@
+// Package celgen builds the CEL that validating and mutating policies share.
+//
+// The IR's names are all of type dyn, while an API server gives types to some,
+// and refuses to mix types. So what this package hands out is dyn unless it says
+// otherwise, and null stands for a value that is absent.
+package celgen
+
+import (
+	"fmt"
+	"slices"
+	"sync/atomic"
+
+	"github.com/google/cel-go/common/operators"
+
+	"admitc.dev/admitc/compiler/celast"
+	"admitc.dev/admitc/compiler/runtime/ir"
+)
+
+// Node is an expression.
+type Node = celast.Node
+
+// The names and constants that all generated code uses.
+var (
+	Object    = celast.Ident(ir.VarObject)
+	OldObject = celast.Ident(ir.VarOldObject)
+	Request   = celast.Ident(ir.VarRequest)
+	Null      = celast.Literal(nil)
+	True      = celast.Literal(true)
+	False     = celast.Literal(false)
+	EmptyList = celast.List()
+	EmptyMap  = celast.Map(nil, nil)
+
+	namespaceObject = celast.Dyn(celast.Ident(ir.VarNamespace))
+)
+
+// Names says what the names in a spec's expression stand for. A nil field
+// leaves its name as it is.
+type Names struct {
+	Object, Item, Parent *Node
+	// Variables has a policy's variables, by the names that the IR gives them.
+	Variables map[string]*Node
+}
+
+// Expr translates an expression of the IR for the API server.
+func (n Names) Expr(expr *ir.Expr) *Node {
+	replacements := map[string]*Node{ir.VarRequest: celast.Dyn(Request), ir.VarNamespace: namespaceObject}
+	for name, node := range map[string]*Node{ir.VarObject: n.Object, ir.VarItem: n.Item, ir.VarParent: n.Parent} {
+		if node != nil {
+			replacements[name] = node
+		}
+	}
+	// The front end printed the source, so it parses.
+	return celast.Substitute(n.expand(celast.Snippet(expr.Source)), replacements)
+}
+
+// Condition is Expr, and true where there is no expression.
+func (n Names) Condition(expr *ir.Expr) *Node {
+	if expr == nil {
+		return True
+	}
+	return n.Expr(expr)
+}
+
+// labelValue cuts first, so that its cost does not grow with the text.
+const labelValue = `_0.find("(?s)^.{0,63}").split("").map(c, c.matches("[A-Za-z0-9._-]") ? c : "-").join("")
+	.find("[A-Za-z0-9](.*[A-Za-z0-9])?")`
+
+// expand spells out labelValue, and gives variables their emitted names.
+func (n Names) expand(root *Node) *Node {
+	return celast.Rewrite(root, func(node *Node, bound celast.Bound) *Node {
+		if node.IsCall(ir.FuncLabelValue) && node.Target == nil {
+			return celast.Snippet(labelValue, n.expand(node.Args[0]))
+		}
+		name, selects := node.Field()
+		if !selects || !node.Target.IsIdent(ir.VarVariables) || bound.Has(ir.VarVariables) || n.Variables[name] == nil {
+			return nil
+		}
+		renamed := *n.Variables[name]
+		renamed.Optional = node.Optional
+		return &renamed
+	})
+}
+
+// Get reads fields in turn, and gives null if one is absent.
+func Get(from *Node, fields ...string) *Node {
+	if len(fields) == 0 {
+		return from
+	}
+	return lookup(from, fields).Call("orValue", Null)
+}
+
+// lookup is an optional read. It carries on where from is a Get itself.
+func lookup(from *Node, fields []string) *Node {
+	if from.IsCall("orValue") && IsNull(from.Args[0]) {
+		from = from.Target
+	}
+	return from.Find(fields...)
+}
+
+// IsNull reports whether the node is the literal null.
+func IsNull(n *Node) bool { return n.Kind == celast.LiteralKind && n.Value == nil }
+
+// Absent is value == null.
+func Absent(value *Node) *Node { return celast.Equals(value, Null) }
+
+// Present is value != null.
+func Present(value *Node) *Node { return celast.Not(Absent(value)) }
+
+// Differ is a != b.
+func Differ(a, b *Node) *Node { return celast.Not(celast.Equals(a, b)) }
+
+// OneOf tests that the value is among the constants, of which there is one at least.
+func OneOf[T ~string](value *Node, constants ...T) *Node {
+	texts := make([]string, len(constants))
+	for i, constant := range constants {
+		texts[i] = string(constant)
+	}
+	if len(texts) == 1 {
+		return celast.Equals(value, celast.Literal(texts[0]))
+	}
+	return celast.In(value, celast.Literal(texts))
+}
+
+// Then is first && second, but fails whenever first does. With && a false second
+// term would hide that, so it is used only where first is total.
+func Then(first *Node, total bool, second *Node) *Node {
+	if total || second.IsBool(true) {
+		return celast.And(first, second)
+	}
+	return celast.If(first, second, False)
+}
+
+// Fail is an expression that fails with the text. CEL has no better way to raise an error.
+func Fail(text string) *Node { return celast.Snippet(`dyn({})[_0]`, celast.Literal(text)) }
+
+// Sum joins lists or strings with +, in a tree that is shallow however many they are.
+func Sum(terms ...*Node) *Node {
+	const run = 32
+	if len(terms) <= run {
+		return celast.Add(terms...)
+	}
+	var sums []*Node
+	for part := range slices.Chunk(terms, run) {
+		sums = append(sums, celast.Add(part...))
+	}
+	return Sum(sums...)
+}
+
+// AsDyn gives the node the type dyn, and adds nothing where its form shows that it has it.
+func AsDyn(n *Node) *Node {
+	if isDyn(n) {
+		return n
+	}
+	return celast.Dyn(n)
+}
+
+func isDyn(n *Node) bool {
+	switch {
+	case n.Kind == celast.IdentKind:
+		return n.Name != ir.VarRequest
+	case n.Kind == celast.SelectKind, n.Kind == celast.IndexKind, n.Kind == celast.CommentKind, n.IsCall("orValue"):
+		return isDyn(n.Target)
+	case n.IsCall(operators.Conditional):
+		return isDyn(n.Args[1]) || isDyn(n.Args[2])
+	}
+	return n.IsCall("dyn")
+}
+
+var predicates = []string{
+	operators.Equals, operators.NotEquals, operators.Less, operators.LessEquals, operators.Greater, operators.GreaterEquals,
+	operators.LogicalAnd, operators.LogicalOr, operators.LogicalNot, operators.In, operators.Has, operators.All,
+	operators.Exists, "hasValue", "startsWith", "endsWith", "matches",
+}
+
+// AsBool gives a condition the type bool, which the API server wants of a whole expression.
+func AsBool(n *Node) *Node {
+	if n.IsBool(true) || n.IsBool(false) || slices.ContainsFunc(predicates, n.IsCall) {
+		return n
+	}
+	return celast.Equals(n, True)
+}
+
+var placeholders atomic.Int64
+
+// Macro calls a macro such as map or exists. Its variables get the wanted names,
+// with a number where a name would hide another that the arguments use.
+func Macro(target *Node, macro string, wanted []string, arguments func(variables []*Node) []*Node) *Node {
+	variables := make([]*Node, len(wanted))
+	for i := range variables {
+		variables[i] = celast.Ident(fmt.Sprint("@", placeholders.Add(1)))
+	}
+	body := celast.List(arguments(variables)...)
+	taken, naming := body.FreeNames(), map[string]*Node{}
+	var declared []*Node
+	for i, want := range wanted {
+		declared = append(declared, celast.Ident(unique(want, "", taken)))
+		naming[variables[i].Name] = declared[i]
+	}
+	return target.Call(macro, append(declared, celast.Substitute(body, naming).Args...)...)
+}
+
+// Over is Macro with one variable and one argument.
+func Over(list *Node, macro, name string, body func(item *Node) *Node) *Node {
+	return Macro(list, macro, []string{name}, func(v []*Node) []*Node { return []*Node{body(v[0])} })
+}
+
+// Let evaluates a value once, for the body to use.
+func Let(name string, value *Node, body func(*Node) *Node) *Node {
+	if value.Kind == celast.IdentKind {
+		return body(value)
+	}
+	return Over(celast.List(AsDyn(value)), "map", name, func(v *Node) *Node { return AsDyn(body(v)) }).Index(celast.Literal(0))
+}
+
+// unique returns the name, with a number if it is taken, and takes it.
+func unique(want, separator string, taken map[string]bool) string {
+	name := want
+	for n := 2; taken[name]; n++ {
+		name = fmt.Sprint(want, separator, n)
+	}
+	taken[name] = true
+	return name
+}

@@ -1,0 +1,50 @@
+package validating
+
+import (
+	"strings"
+	"unicode"
+	"unicode/utf8"
+
+	"admitc.dev/admitc/compiler/celast"
+	"admitc.dev/admitc/compiler/runtime/ir"
+)
+
+const (
+	// denialLimit is the length in bytes past which the server drops a computed message.
+	denialLimit = 5120
+	// warningLimit keeps a warning, with the server's preface, inside the 4,096
+	// characters past which it would be cut to 256.
+	warningLimit = 3500
+
+	separator = "; "
+	ellipsis  = " ..."
+)
+
+func label(policy *ir.Policy) string {
+	if policy.Severity == "" {
+		return policy.Name
+	}
+	return "[" + string(policy.Severity) + "] " + policy.Name
+}
+
+func heading(policy *ir.Policy) string { return label(policy) + ": " }
+
+// cut makes a constant message one that the server will show. It drops a message
+// that has a line break, and a warning that has any control character.
+func cut(message string, limit int) string {
+	message = strings.TrimSpace(strings.Join(strings.FieldsFunc(message, unicode.IsControl), " "))
+	if len(message) <= limit {
+		return message
+	}
+	return strings.ToValidUTF8(message[:limit-len(ellipsis)], "") + ellipsis
+}
+
+// text is cut for a list of messages. CEL cuts by characters, so it allows for
+// all of the text's extra bytes, or at worst for the widest characters.
+func text(heading string, offenders *celast.Node, limit int) *celast.Node {
+	room := limit - len(ellipsis)
+	return celast.Snippet(`[_0 + _1.join(_2).findAll("[^[:cntrl:]]+").join(" ")].map(text,
+		size(bytes(text)) <= _3 ? text : text.substring(0, [_4 + size(text) - size(bytes(text)), _5].max()) + _6)[0]`,
+		celast.Literal(heading), offenders, celast.Literal(separator),
+		celast.Literal(limit), celast.Literal(room), celast.Literal(room/utf8.UTFMax), celast.Literal(ellipsis))
+}

@@ -1,0 +1,199 @@
+package validating
+
+import (
+	"fmt"
+	"slices"
+
+	"admitc.dev/admitc/compiler/celast"
+	"admitc.dev/admitc/compiler/runtime/ir"
+	"admitc.dev/admitc/lower/internal/admission"
+	"admitc.dev/admitc/lower/internal/celgen"
+)
+
+// validation is one policy as CEL. All of its checks share it, because the API
+// server reports only the first validation that denies.
+type validation struct {
+	passes *celast.Node
+	// text is nil where the static message says it all.
+	text   *celast.Node
+	static string
+}
+
+// translator turns one policy into a validation, and the variables behind it.
+type translator struct {
+	policy    *ir.Policy
+	subject   celgen.Subject
+	variables *celgen.Variables
+	// prefix leads the names of variables, where policies share an object.
+	prefix     string
+	textLimit  int
+	names      celgen.Names
+	exceptions []*celast.Node
+}
+
+func (t *translator) define(name string, value *celast.Node) *celast.Node {
+	return t.variables.Define(t.policy.Name, t.prefix+name, value)
+}
+
+// translate takes the part of the match that selectors do not test, and a total
+// condition that must hold besides.
+func (t *translator) translate(match ir.Match, inForce *celast.Node) validation {
+	t.names.Variables = map[string]*celast.Node{}
+	for _, variable := range t.policy.Variables {
+		t.names.Variables[variable.Name] = t.define(variable.Name, celgen.AsDyn(t.names.Expr(&variable.Expr)))
+	}
+	exempt := t.exempt(celast.And(inForce, t.isKind(), t.subject.Selects(match)))
+	result := validation{static: heading(t.policy) + "the policy is violated"}
+	if message, ok := t.onlyMessage(); ok {
+		result.static = cut(heading(t.policy)+message, t.textLimit)
+		result.passes = celast.Or(exempt, implies(t.names, t.policy.Match.When, t.passes(&t.policy.Checks[0])))
+	} else {
+		offenders := t.define("offenders", celast.If(t.names.Condition(t.policy.Match.When), t.allOffenders(), celgen.EmptyList))
+		result.passes = celast.Or(exempt, celast.Snippet(`_0.size() == 0`, offenders))
+		// The server evaluates the text on a pass too.
+		result.text = celast.If(result.passes, celast.Literal(""), text(heading(t.policy), offenders, t.textLimit))
+	}
+	// The server quotes an expression that fails, and so names the policy.
+	result.passes = celgen.AsBool(result.passes).Commented(label(t.policy))
+	return result
+}
+
+func (t *translator) isKind() *celast.Node {
+	if !admission.NeedsKindTest(t.policy.Kinds) || t.subject.Scaled {
+		return celgen.True
+	}
+	return celgen.Subject{Kinds: []ir.Kind{{Group: ir.Any, Kind: ir.Any}}}.IsOneOf(t.policy.Kinds)
+}
+
+// exempt tells whether the request passes unjudged. Since || ignores a failing
+// term when another is true, an Exception that fails can only fail a request
+// that violates the policy anyway.
+func (t *translator) exempt(matches *celast.Node) *celast.Node {
+	terms := []*celast.Node{celast.Not(matches)}
+	for _, exception := range t.policy.Exceptions {
+		holds := celast.And(t.subject.Covers(exception), t.names.Condition(exception.Match.When))
+		holds = t.define("exception "+exception.Name, holds.Commented("Exception "+exception.Name))
+		t.exceptions = append(t.exceptions, holds)
+		if !exception.ItemsOnly {
+			terms = append(terms, holds)
+		}
+	}
+	if t.policy.Unchanged != nil {
+		unchanged := celast.And(celgen.OneOf(celgen.Request.Select("operation"), ir.Update), t.names.Expr(t.policy.Unchanged))
+		terms = append(terms, t.define("unchanged", unchanged.Commented("An UPDATE that changes nothing the policy reads is let through.")))
+	}
+	exempt := celast.Or(terms...)
+	if exempt.Kind != celast.CallKind {
+		return exempt
+	}
+	return t.define("exempt", exempt)
+}
+
+// onlyMessage returns the policy's message, if it has one and that is constant.
+func (t *translator) onlyMessage() (string, bool) {
+	if len(t.policy.Checks) != 1 {
+		return "", false
+	}
+	message, ok := t.policy.Checks[0].Message.Const.(string)
+	return message, ok
+}
+
+// implies holds if the condition does not, and fails if the condition fails.
+func implies(names celgen.Names, condition *ir.Expr, holds *celast.Node) *celast.Node {
+	if condition == nil || condition.Total {
+		return celast.Or(celast.Not(names.Condition(condition)), holds)
+	}
+	return celast.If(names.Expr(condition), holds, celgen.True)
+}
+
+// allOffenders lists the messages of all checks. Each of several checks has a
+// variable, and with it a cost limit, of its own.
+func (t *translator) allOffenders() *celast.Node {
+	lists := []*celast.Node{celgen.EmptyList}
+	if len(t.policy.Checks) > 0 {
+		lists = nil
+	}
+	for i := range t.policy.Checks {
+		check := &t.policy.Checks[i]
+		offenders := celast.If(t.judged(check), t.offenders(check), celgen.EmptyList)
+		if len(t.policy.Checks) > 1 {
+			name := fmt.Sprint("check ", check.Index+1)
+			offenders = t.define(name, offenders.Commented(t.policy.Name+", "+name))
+		}
+		lists = append(lists, offenders)
+	}
+	return celgen.Sum(lists...)
+}
+
+// judged tests that the request is for a part of the resource that the check covers.
+func (t *translator) judged(check *ir.Check) *celast.Node {
+	switch {
+	case !slices.ContainsFunc(t.policy.On, func(on string) bool { return !slices.Contains(check.On, on) }):
+		return celgen.True
+	case len(check.On) == 0:
+		return celgen.False
+	}
+	return celgen.OneOf(celgen.Request.FindOr([]string{"subResource"}, celast.Literal("")), check.On...)
+}
+
+// passes tells whether a check that has a Require finds no offender.
+func (t *translator) passes(check *ir.Check) *celast.Node {
+	return celast.Or(celast.Not(t.judged(check)), t.allPass(check, t.names, check.Loops))
+}
+
+func (t *translator) allPass(check *ir.Check, names celgen.Names, loops []ir.Expr) *celast.Node {
+	if len(loops) == 0 {
+		return celast.Or(t.excused(check, names), implies(names, check.When, names.Expr(check.Require)))
+	}
+	return celgen.Over(celgen.AsDyn(names.Expr(&loops[0])), "all", ir.VarItem, func(item *celast.Node) *celast.Node {
+		names.Item = item
+		return t.allPass(check, names, loops[1:])
+	})
+}
+
+func (t *translator) excused(check *ir.Check, names celgen.Names) *celast.Node {
+	var excuses []*celast.Node
+	for _, excuse := range check.Excuses {
+		excuses = append(excuses, celast.And(t.exceptions[excuse.Exception], names.Expr(&excuse.Items)))
+	}
+	return celast.Or(excuses...)
+}
+
+// offenders gives a list of messages, which is empty if the check passes.
+func (t *translator) offenders(check *ir.Check) *celast.Node {
+	if check.Message.IsConst() { // said once, however many offend
+		return celast.If(t.allPass(check, t.names, check.Loops), celgen.EmptyList, celast.List(message(check, t.names)))
+	}
+	return t.offendersIn(check, t.names, check.Loops)
+}
+
+func (t *translator) offendersIn(check *ir.Check, names celgen.Names, loops []ir.Expr) *celast.Node {
+	if len(loops) == 0 && check.Violations != nil {
+		found := celast.If(names.Condition(check.When), celgen.AsDyn(names.Expr(check.Violations)), celgen.EmptyList)
+		return celast.If(t.excused(check, names), celgen.EmptyList, found)
+	}
+	if len(loops) == 0 {
+		return celast.If(t.allPass(check, names, nil), celgen.EmptyList, celast.List(message(check, names)))
+	}
+	items := celgen.AsDyn(names.Expr(&loops[0]))
+	if len(loops) == 1 && check.Violations == nil {
+		return celgen.Macro(items, "map", []string{ir.VarItem}, func(item []*celast.Node) []*celast.Node {
+			names.Item = item[0]
+			return []*celast.Node{celast.Not(t.allPass(check, names, nil)), message(check, names)}
+		})
+	}
+	// Older servers cannot flatten a list, so the messages of each item are joined.
+	return celast.Snippet(`_0.map(found, found.size() > 0, found.join(_1))`,
+		celgen.Over(items, "map", ir.VarItem, func(item *celast.Node) *celast.Node {
+			names.Item = item
+			return t.offendersIn(check, names, loops[1:])
+		}), celast.Literal(separator))
+}
+
+func message(check *ir.Check, names celgen.Names) *celast.Node {
+	if check.Message.Expr != nil {
+		return names.Expr(check.Message.Expr)
+	}
+	text, _ := check.Message.Const.(string)
+	return celast.Literal(text)
+}

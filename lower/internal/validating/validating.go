@@ -1,0 +1,179 @@
+// Package validating lowers policies to ValidatingAdmissionPolicies and their
+// bindings, for Kubernetes 1.30 and later.
+package validating
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+
+	admissionv1 "k8s.io/api/admissionregistration/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+
+	"admitc.dev/admitc/compiler/celast"
+	"admitc.dev/admitc/compiler/runtime/ir"
+	"admitc.dev/admitc/lower/internal/admission"
+	"admitc.dev/admitc/lower/internal/celgen"
+	"admitc.dev/admitc/lower/internal/render"
+)
+
+// Lower returns the objects, in a group for each policy or, if fused, for each
+// severity and scope. Each error is a *celgen.LimitError that names a policy.
+func Lower(program *ir.Program, fused bool) ([]render.Group, []error) {
+	var policies []*ir.Policy
+	for i := range program.Policies {
+		if len(rulesOf(&program.Policies[i])) > 0 {
+			policies = append(policies, &program.Policies[i])
+		}
+	}
+	var batches []batch
+	if fused {
+		batches = fuse(policies)
+	} else {
+		for _, policy := range policies {
+			batches = append(batches, alone(policy))
+		}
+	}
+	var groups []render.Group
+	var errs []error
+	for _, batch := range batches {
+		objects, err := batch.lower(tiersOf(batch.policies[0], program.Levels))
+		if err != nil {
+			errs = append(errs, err)
+		}
+		groups = append(groups, render.Group{Name: batch.fileName(), Component: render.Validation, Objects: objects})
+	}
+	return groups, errs
+}
+
+// lower makes one policy object with a binding for each region. Where selectors
+// cannot tell the regions apart, it makes one for each action, which asks in CEL.
+func (b batch) lower(t tiers) ([]runtime.Object, error) {
+	if regions := t.regions(b.subject()); regions != nil {
+		limit := denialLimit
+		if slices.ContainsFunc(regions, func(r region) bool { return r.action == ir.Warn }) {
+			limit = warningLimit
+		}
+		policy, err := b.policy(b.objectName(), limit, &celgen.Variables{}, celgen.True)
+		if err != nil {
+			return nil, err
+		}
+		return append([]runtime.Object{policy}, b.bindings(policy.Name, regions)...), nil
+	}
+	var objects []runtime.Object
+	for _, action := range []ir.Action{ir.Deny, ir.Warn} {
+		limit := denialLimit
+		if action == ir.Warn {
+			limit = warningLimit
+		}
+		variables := &celgen.Variables{}
+		inForce := celgen.OneOf(variables.Define(b.policies[0].Name, "action", t.action(b.subject())), action)
+		policy, err := b.policy(b.objectName(string(action)), limit, variables, inForce)
+		if err != nil {
+			return nil, err
+		}
+		objects = append(append(objects, policy), b.bindings(policy.Name, []region{{action: action}})...)
+	}
+	return objects, nil
+}
+
+func (b batch) policy(name string, textLimit int, variables *celgen.Variables, inForce *celast.Node) (*admissionv1.ValidatingAdmissionPolicy, error) {
+	namespaces, matches := b.selectNamespaces()
+	policy := &admissionv1.ValidatingAdmissionPolicy{
+		TypeMeta:   typeMeta("ValidatingAdmissionPolicy"),
+		ObjectMeta: metav1.ObjectMeta{Name: name},
+		Spec: admissionv1.ValidatingAdmissionPolicySpec{
+			MatchConstraints: admission.Match(rulesOf(b.policies[0]), namespaces),
+			// A failure then leads to the binding's action, like any violation.
+			FailurePolicy: new(admissionv1.Fail),
+		},
+	}
+	var roots []*celast.Node
+	for i, member := range b.policies {
+		t := translator{policy: member, subject: subjectOf(member), variables: variables, textLimit: textLimit}
+		if b.fused {
+			t.prefix = member.Name + " "
+		}
+		translated := t.translate(matches[i], inForce)
+		printed, err := translated.print(member.Name)
+		if err != nil {
+			return nil, err
+		}
+		policy.Spec.Validations = append(policy.Spec.Validations, printed)
+		roots = append(roots, translated.passes)
+	}
+	var err error
+	if policy.Spec.Variables, err = variables.Emit(roots...); err != nil {
+		return nil, err
+	}
+	if size, err := render.Size(policy); err != nil || size > admission.MaxObjectSize {
+		return nil, cmp.Or[error](err, &celgen.LimitError{
+			Owner: b.policies[0].Name, Reason: fmt.Sprintf("it needs an object of %d bytes, which is more than etcd stores", size),
+		})
+	}
+	return policy, nil
+}
+
+func (v validation) print(owner string) (printed admissionv1.Validation, err error) {
+	printed.Message = v.static
+	if printed.Expression, err = celgen.Text(owner, v.passes); err == nil && v.text != nil {
+		printed.MessageExpression, err = celgen.Text(owner, v.text)
+	}
+	return printed, err
+}
+
+// selectNamespaces moves what it can of the policies' matches to a selector,
+// which spares the server all CEL for other namespaces, and returns what is left.
+func (b batch) selectNamespaces() (selector, []ir.Match) {
+	matches := make([]ir.Match, len(b.policies))
+	for i, policy := range b.policies {
+		matches[i] = policy.Match
+	}
+	common := admission.CommonExclusions(matches)
+	excluded, globs := admission.ByName(common)
+	for i := range matches {
+		matches[i].ExcludeNamespaces = admission.Without(matches[i].ExcludeNamespaces, admission.Without(common, globs))
+	}
+	namespaces := admission.Named(metav1.LabelSelectorOpNotIn, excluded)
+	if len(matches) > 1 || !b.subject().AlwaysHas(ir.Namespaced) {
+		return namespaces, matches
+	}
+	only := &matches[0]
+	if names, globs := admission.ByName(only.Namespaces); len(globs) == 0 {
+		namespaces, only.Namespaces = append(namespaces, admission.Named(metav1.LabelSelectorOpIn, names)...), nil
+	}
+	namespaces, only.NamespaceSelector = append(namespaces, celgen.Requirements(only.NamespaceSelector)...), nil
+	return namespaces, matches
+}
+
+var validationActions = map[ir.Action][]admissionv1.ValidationAction{
+	ir.Deny:  {admissionv1.Deny, admissionv1.Audit},
+	ir.Warn:  {admissionv1.Warn, admissionv1.Audit},
+	ir.Audit: {admissionv1.Audit},
+}
+
+func (b batch) bindings(policyName string, regions []region) []runtime.Object {
+	var bindings []runtime.Object
+	count := map[ir.Action]int{}
+	for _, region := range regions {
+		binding := &admissionv1.ValidatingAdmissionPolicyBinding{
+			TypeMeta:   typeMeta("ValidatingAdmissionPolicyBinding"),
+			ObjectMeta: metav1.ObjectMeta{Name: b.objectName(numbered(string(region.action), count[region.action]))},
+			Spec: admissionv1.ValidatingAdmissionPolicyBindingSpec{
+				PolicyName:        policyName,
+				ValidationActions: validationActions[region.action],
+			},
+		}
+		if len(region.namespaces) > 0 {
+			binding.Spec.MatchResources = admission.Match(nil, region.namespaces)
+		}
+		count[region.action]++
+		bindings = append(bindings, binding)
+	}
+	return bindings
+}
+
+func typeMeta(kind string) metav1.TypeMeta {
+	return metav1.TypeMeta{APIVersion: admissionv1.SchemeGroupVersion.String(), Kind: kind}
+}
