@@ -59,9 +59,15 @@ type Step struct {
 	Tag        Text   `spec:"tag"`
 	Digest     Text   `spec:"digest"`
 	From       []Text `spec:"from"`
+	// AsWritten is Gatekeeper's rewriting: see ir.Image.
+	AsWritten bool `spec:"asWritten"`
 
 	When     Text `spec:"when"`
 	OnUpdate Text `spec:"onUpdate" enum:"Keep,IfChanged,Always,Never"`
+
+	// Walked, in a Gatekeeper mutation, is how many of the path's list selectors
+	// only select. Those after them create the item that they do not find.
+	Walked int
 }
 
 // Policy judges the objects that it matches.
