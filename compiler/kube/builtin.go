@@ -134,7 +134,8 @@ var scalarTypes = map[string]Schema{
 	"any": {Type: Any}, "bool": {Type: Bool}, "number": {Type: Number}, "intstr": {Type: IntOrString},
 	"int32": {Type: Int, Format: FormatInt32}, "int64": {Type: Int},
 	"string": {Type: String}, "bytes": {Type: String, Format: FormatBytes}, "time": {Type: String, Format: FormatTime},
-	"quantity": {Type: Quantity}, "milliquantity": {Type: Quantity, Format: FormatMilli},
+	"microtime": {Type: String, Format: FormatMicroTime},
+	"quantity":  {Type: Quantity}, "milliquantity": {Type: Quantity, Format: FormatMilli},
 }
 
 // decodeType returns a schema that the caller may annotate; what lies below it is shared.
@@ -158,9 +159,10 @@ func (r *release) decodeType(typ string) *Schema {
 
 func (r *release) decodeStruct(name string) *Schema {
 	s := &Schema{Type: Object, Fields: map[string]*Schema{}, name: name}
+	target := r.target
 	for line := range strings.Lines(indexBuiltins().fields[name]) {
 		e := entry(strings.Fields(line))
-		if !e.existsIn(r.target) {
+		if !e.existsIn(target) {
 			continue
 		}
 		field := r.decodeField(name, e)
@@ -168,13 +170,17 @@ func (r *release) decodeStruct(name string) *Schema {
 		if e.has("required") {
 			s.Required = append(s.Required, e[0])
 		}
-		if e.has("always") && !slices.ContainsFunc(defaults[name], func(r rule) bool { return r.fills(e[0]) }) {
+		switch {
+		case !e.has("always"):
+		case slices.ContainsFunc(defaults[name], func(r rule) bool { return r.fills(e[0], target) }):
+			field.OmitZero = true // Go cannot tell zero from absent here, so the default replaces both.
+		default:
 			s.rules = append(s.rules, fill(e[0], field.zero()))
 		}
 	}
 	for _, rule := range defaults[name] {
 		field := s.At(rule.path)
-		if field == nil || rule.since > r.target {
+		if field == nil || rule.since > target {
 			continue
 		}
 		s.rules = append(s.rules, rule)
@@ -187,7 +193,7 @@ func (r *release) decodeStruct(name string) *Schema {
 
 func (r *release) decodeField(owner string, e entry) *Schema {
 	field := r.decodeType(e[1])
-	field.OmitZero = e.has("omitzero")
+	field.OmitZero, field.NullWhenAbsent = e.has("omitzero"), e.has("null")
 	if field.Type != List {
 		field.Enum = e.values("enum")
 		return field

@@ -25,15 +25,15 @@ var workloadDefaults = ruleTable{
 	"apps/v1.DeploymentStrategy": {
 		fill("type", "RollingUpdate"),
 		fill("rollingUpdate", object{}).when("type", "RollingUpdate"),
+		rollingLimit("maxSurge", "25%"), rollingLimit("maxUnavailable", "25%"),
 	},
-	"apps/v1.RollingUpdateDeployment": {fill("maxSurge", "25%"), fill("maxUnavailable", "25%")},
 
 	"apps/v1.DaemonSetSpec": {fill("revisionHistoryLimit", 10)},
 	"apps/v1.DaemonSetUpdateStrategy": {
 		fill("type", "RollingUpdate"),
 		fill("rollingUpdate", object{}).when("type", "RollingUpdate"),
+		rollingLimit("maxSurge", 0), rollingLimit("maxUnavailable", 1),
 	},
-	"apps/v1.RollingUpdateDaemonSet": {fill("maxSurge", 0), fill("maxUnavailable", 1)},
 
 	"apps/v1.StatefulSetSpec": {
 		fill("replicas", 1), fill("revisionHistoryLimit", 10), fill("podManagementPolicy", "OrderedReady"),
@@ -44,8 +44,10 @@ var workloadDefaults = ruleTable{
 	"apps/v1.StatefulSetUpdateStrategy": {
 		fill("rollingUpdate", object{}).when("type", nil),
 		fill("type", "RollingUpdate"),
+		fill("rollingUpdate.partition", 0).provided(func(strategy object) bool {
+			return strategy["type"] == "RollingUpdate" && strategy["rollingUpdate"] != nil
+		}, "type", "rollingUpdate"),
 	},
-	"apps/v1.RollingUpdateStatefulSetStrategy":                {fill("partition", 0)},
 	"apps/v1.StatefulSetPersistentVolumeClaimRetentionPolicy": {fill("whenDeleted", "Retain"), fill("whenScaled", "Retain")},
 
 	"apps/v1.ReplicaSetSpec":            {fill("replicas", 1)},
@@ -93,18 +95,20 @@ var coreDefaults = ruleTable{
 		fill("internalTrafficPolicy", "Cluster").when("type", "ClusterIP", "NodePort", "LoadBalancer"),
 		fill("allocateLoadBalancerNodePorts", true).when("type", "LoadBalancer"),
 	},
-	"core/v1.ServicePort": {
-		fill("protocol", "TCP"),
-		edit("targetPort", func(port object) {
-			if target := port["targetPort"]; target == nil || isZero(target) {
-				port["targetPort"] = port["port"]
-			}
-		}, "port").total(),
-	},
+	"core/v1.ServicePort":       {fill("protocol", "TCP"), copyOf("targetPort", "port").total()},
 	"core/v1.EndpointPort":      {fill("protocol", "TCP")},
 	"discovery/v1.EndpointPort": {fill("name", ""), fill("protocol", "TCP")},
 
-	"core/v1.Namespace":       {copyOf("metadata.labels[kubernetes.io/metadata.name]", "metadata.name").overwriting()},
+	"core/v1.Namespace": {copyOf("metadata.labels[kubernetes.io/metadata.name]", "metadata.name").overwriting()},
+	"core/v1.NodeSpec": {
+		derive("podCIDRs", func(spec object) any {
+			if cidr := spec["podCIDR"]; cidr != nil && cidr != first(spec["podCIDRs"]) {
+				return []any{cidr}
+			}
+			return nil
+		}, "podCIDR").overwriting(),
+		derive("podCIDR", func(spec object) any { return first(spec["podCIDRs"]) }, "podCIDRs"),
+	},
 	"core/v1.NamespaceStatus": {fill("phase", "Active")},
 	"core/v1.Secret": {
 		fill("type", "Opaque"),
@@ -127,11 +131,7 @@ var coreDefaults = ruleTable{
 	},
 	"networking/v1.IngressClassParametersReference": {fill("scope", "Cluster")},
 
-	"rbac/v1.RoleRef": {edit("apiGroup", func(ref object) {
-		if group := ref["apiGroup"]; group == nil || group == "" {
-			ref["apiGroup"] = rbacGroup
-		}
-	}).total()},
+	"rbac/v1.RoleRef": {fill("apiGroup", rbacGroup)},
 	"rbac/v1.Subject": {fill("apiGroup", rbacGroup).when("kind", "User", "Group")},
 }
 
@@ -140,7 +140,7 @@ const rbacGroup = "rbac.authorization.k8s.io"
 var storageDefaults = ruleTable{
 	"core/v1.PersistentVolumeClaimSpec":   {fill("volumeMode", "Filesystem")},
 	"core/v1.PersistentVolumeClaimStatus": {fill("phase", "Pending")},
-	"core/v1.PersistentVolumeSpec":        {fill("volumeMode", "Filesystem"), fill("persistentVolumeReclaimPolicy", "Retain")},
+	"core/v1.PersistentVolume":            {fill("spec.volumeMode", "Filesystem"), fill("spec.persistentVolumeReclaimPolicy", "Retain")},
 	"core/v1.PersistentVolumeStatus":      {fill("phase", "Pending")},
 
 	"core/v1.HostPathVolumeSource":          {fill("type", "")},
@@ -189,9 +189,27 @@ var clusterDefaults = ruleTable{
 	},
 	"apiextensions/v1.ServiceReference": {fill("port", 443)},
 
-	"flowcontrol/v1.FlowSchemaSpec":  {fill("matchingPrecedence", 1000)},
+	"flowcontrol/v1.FlowSchemaSpec":                    {fill("matchingPrecedence", 1000)},
+	"flowcontrol/v1.ExemptPriorityLevelConfiguration":  {fill("nominalConcurrencyShares", 0), fill("lendablePercent", 0)},
+	"flowcontrol/v1.LimitedPriorityLevelConfiguration": {fill("nominalConcurrencyShares", 30), fill("lendablePercent", 0)},
+	"flowcontrol/v1.QueuingConfiguration":              {fill("handSize", 8), fill("queues", 64), fill("queueLengthLimit", 50)},
+
+	"resource/v1.DeviceToleration":   {fill("operator", "Equal")},
 	"resource/v1.ExactDeviceRequest": requestDefaults,
 	"resource/v1.DeviceSubRequest":   requestDefaults,
+}
+
+// rollingLimit is a default of a rolling update. Under another strategy the field is a plain zero.
+func rollingLimit(field string, value any) rule {
+	return derive("rollingUpdate."+field, func(strategy object) any {
+		switch {
+		case strategy["type"] == "RollingUpdate":
+			return value
+		case strategy["rollingUpdate"] != nil:
+			return 0
+		}
+		return nil
+	}, "type").total()
 }
 
 // inEach sets a field in every item of a list.
@@ -227,6 +245,13 @@ func fromKind(name func(kind string) string) func(object) any {
 		}
 		return nil
 	}
+}
+
+func first(list any) any {
+	if items, _ := list.([]any); len(items) > 0 && items[0] != "" {
+		return items[0]
+	}
+	return nil
 }
 
 func scalingPolicy(unit string, value int) object {

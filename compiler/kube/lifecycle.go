@@ -17,10 +17,12 @@ var kindAssigned = map[GroupKind][]Path{
 
 // assignedEntries are labels and annotations. They count only when named, or no map of labels could be read.
 var assignedEntries = map[GroupKind][]Path{
-	job: parsePaths(
-		"spec.template.metadata.labels[controller-uid]", "spec.template.metadata.labels[batch.kubernetes.io/controller-uid]",
-		"spec.template.metadata.labels[job-name]", "spec.template.metadata.labels[batch.kubernetes.io/job-name]"),
-	daemonSet: parsePaths("metadata.annotations[deprecated.daemonset.template.generation]"),
+	job:       slices.Concat(jobLabels("metadata.labels"), jobLabels("spec.template.metadata.labels")),
+	daemonSet: {{"metadata", "annotations", templateGeneration}},
+}
+
+func jobLabels(at string) []Path {
+	return parsePaths(at+"[controller-uid]", at+"[job-name]", at+"[batch.kubernetes.io/controller-uid]", at+"[batch.kubernetes.io/job-name]")
 }
 
 // ServerAssigned reports whether path overlaps a field that gets its value after mutating admission,

@@ -110,6 +110,7 @@ var kindChanges = map[GroupKind][]change{
 	),
 	{"storage.k8s.io", "StorageClass"}:          immutable("provisioner", "parameters", "reclaimPolicy", "volumeBindingMode"),
 	{"storage.k8s.io", "CSIDriver"}:             immutable("spec.attachRequired", "spec.volumeLifecycleModes"),
+	{"storage.k8s.io", "CSINode"}:               immutable("spec.drivers"),
 	{"storage.k8s.io", "CSIStorageCapacity"}:    immutable("nodeTopology", "storageClassName"),
 	{"storage.k8s.io", "VolumeAttachment"}:      immutable("spec"),
 	{"storage.k8s.io", "VolumeAttributesClass"}: immutable("driverName", "parameters"),

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"time"
 
 	"k8s.io/apimachinery/pkg/api/resource"
 )
@@ -106,7 +107,7 @@ func (s *Schema) normalizeFields(fields object) *ValueError {
 			if err = err.under(name); first == nil || err.Path < first.Path {
 				first = err
 			}
-		case field.OmitZero && isZero(value):
+		case field.OmitZero && !field.NullWhenAbsent && isZero(value):
 			delete(fields, name)
 		default:
 			fields[name] = value
@@ -141,6 +142,8 @@ func (s *Schema) normalizeItems(items []any) *ValueError {
 	return nil
 }
 
+var timeLayouts = map[string]string{FormatTime: time.RFC3339, FormatMicroTime: "2006-01-02T15:04:05.000000Z07:00"}
+
 // normalizeString takes the string boxed as well, so that returning it unchanged allocates nothing.
 func (s *Schema) normalizeString(boxed any, text string) (any, *ValueError) {
 	switch {
@@ -148,10 +151,17 @@ func (s *Schema) normalizeString(boxed any, text string) (any, *ValueError) {
 		return s.normalizeQuantity(boxed)
 	case s.Type != String && s.Type != IntOrString:
 		return nil, s.mismatch(boxed)
+	case s.Format == "":
 	case s.Format == FormatBytes:
 		if _, err := base64.StdEncoding.DecodeString(text); err != nil {
 			return nil, &ValueError{Problem: "the value is not base64"}
 		}
+	case timeLayouts[s.Format] != "" && !s.custom:
+		instant, err := time.Parse(timeLayouts[s.Format], text)
+		if err != nil {
+			return nil, &ValueError{Problem: fmt.Sprintf("%q is not a time such as %s", text, s.Sample())}
+		}
+		return instant.UTC().Format(timeLayouts[s.Format]), nil
 	}
 	return boxed, nil
 }

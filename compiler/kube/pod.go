@@ -122,37 +122,3 @@ func peakRequest(pod object, name string) (peak resource.Quantity, requested boo
 	}
 	return peak, requested
 }
-
-// Admit adds to a defaulted obj what built-in admission adds on CREATE, before any mutator runs, as far
-// as that does not depend on other objects in the cluster.
-func (k *Kind) Admit(obj map[string]any) {
-	switch spec := getMap(obj, "spec"); {
-	case k.IsPod && spec != nil:
-		tolerate(spec, "node.kubernetes.io/not-ready")
-		tolerate(spec, "node.kubernetes.io/unreachable")
-		if spec["priorityClassName"] == nil {
-			fillMap(obj, object{"priority": int64(0), "preemptionPolicy": "PreemptLowerPriority"}, "spec")
-		}
-	case k.Builtin && protections[k.Kind] != "":
-		finalizers, _ := get(obj, "metadata", "finalizers").([]any)
-		if !slices.Contains(finalizers, any(protections[k.Kind])) {
-			put(obj, append(finalizers, protections[k.Kind]), "metadata", "finalizers")
-		}
-	}
-}
-
-var protections = map[string]string{
-	"PersistentVolume":      "kubernetes.io/pv-protection",
-	"PersistentVolumeClaim": "kubernetes.io/pvc-protection",
-}
-
-func tolerate(spec object, taint string) {
-	for _, t := range itemsOf(spec, "tolerations") {
-		if (t["key"] == nil || t["key"] == taint) && (t["effect"] == nil || t["effect"] == "NoExecute") {
-			return
-		}
-	}
-	tolerations, _ := spec["tolerations"].([]any)
-	spec["tolerations"] = append(tolerations,
-		object{"key": taint, "operator": "Exists", "effect": "NoExecute", "tolerationSeconds": int64(300)})
-}

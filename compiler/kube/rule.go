@@ -74,7 +74,9 @@ func (r rule) startingIn(version Version) rule {
 	return r
 }
 
-func (r *rule) fills(field string) bool { return r.always && len(r.path) == 1 && r.path[0] == field }
+func (r *rule) fills(field string, target Version) bool {
+	return r.always && r.since <= target && slices.Equal(r.path, Path{field})
+}
 
 func (r *rule) apply(s *Schema, o object) *ValueError {
 	if r.edit != nil {

@@ -2,6 +2,7 @@ package kube
 
 import (
 	"maps"
+	"time"
 
 	"k8s.io/apimachinery/pkg/util/json"
 )
@@ -24,6 +25,7 @@ var samples = map[string]string{
 	"core/v1.ContainerPort":            `{"containerPort":8080}`,
 	"core/v1.EnvVar":                   `{"name":"EXAMPLE"}`,
 	"core/v1.EnvFromSource":            `{"configMapRef":{"name":"example"}}`,
+	"core/v1.LimitRangeItem":           `{"type":"Container"}`,
 	"core/v1.LocalObjectReference":     `{"name":"example"}`,
 	"core/v1.Probe":                    `{"tcpSocket":{"port":8080}}`,
 	"core/v1.ServicePort":              `{"port":80}`,
@@ -53,6 +55,8 @@ var samples = map[string]string{
 	"discovery/v1.EndpointSlice":             `{"addressType":"IPv4"}`,
 	"networking/v1.Ingress":                  `{"spec":{"defaultBackend":{"service":{"name":"example","port":{"number":80}}}}}`,
 	"networking/v1.IngressClass":             `{"spec":{"controller":"example.org/example"}}`,
+	"storage/v1.VolumeAttachmentSource":      `{"persistentVolumeName":"example"}`,
+	"storage/v1.VolumeAttributesClass":       `{"driverName":"example","parameters":{"example":"example"}}`,
 	"rbac/v1.RoleBinding":                    sampleRoleRef,
 	"rbac/v1.ClusterRoleBinding":             sampleRoleRef,
 }
@@ -110,8 +114,8 @@ func (s *Schema) sampleScalar() any {
 		return "1"
 	case s.Format == FormatBytes:
 		return "ZXhhbXBsZQ=="
-	case s.Format == FormatTime:
-		return "2000-01-01T00:00:00Z"
+	case timeLayouts[s.Format] != "":
+		return time.Date(2000, time.January, 1, 0, 0, 0, 0, time.UTC).Format(timeLayouts[s.Format])
 	}
 	return "example"
 }

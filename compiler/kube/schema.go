@@ -33,10 +33,11 @@ func (t Type) String() string {
 
 // The formats that change what a value may be or how it is stored.
 const (
-	FormatBytes = "byte"      // a String in base64
-	FormatTime  = "date-time" // a String in RFC 3339
-	FormatInt32 = "int32"
-	FormatMilli = "milli" // a Quantity that is rounded up to thousandths
+	FormatBytes     = "byte"       // a String in base64
+	FormatTime      = "date-time"  // a String in RFC 3339
+	FormatMicroTime = "micro-time" // the same with microseconds
+	FormatInt32     = "int32"
+	FormatMilli     = "milli" // a Quantity that is rounded up to thousandths
 )
 
 // A Schema describes one place in an object.
@@ -53,6 +54,9 @@ type Schema struct {
 	Default any
 	// OmitZero says that false, 0, "" and an empty list or map vanish when stored.
 	OmitZero bool
+	// NullWhenAbsent says that admission is shown null here, not nothing, as for a Role without rules.
+	// Default leaves the null out, but keeps an empty list, which vanishes only in storage.
+	NullWhenAbsent bool
 	// Open says that an Object keeps fields that it does not declare.
 	Open bool
 

@@ -14,7 +14,10 @@ import (
 	"path/filepath"
 )
 
-const oldest, newest = 30, 37
+const (
+	oldest, newest = 30, 37
+	patch          = 2 // The first patch releases still mend JSON tags.
+)
 
 func main() {
 	if len(os.Args) != 2 {
@@ -64,7 +67,7 @@ func readShared() (release, error) {
 }
 
 func readRelease(minor int, shared release) (release, error) {
-	root, err := download(fmt.Sprintf("k8s.io/api@v0.%d.0", minor))
+	root, err := download(fmt.Sprintf("k8s.io/api@v0.%d.%d", minor, patch))
 	if err != nil {
 		return nil, err
 	}

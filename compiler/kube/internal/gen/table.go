@@ -13,45 +13,48 @@ import (
 // scalars are the Go types that JSON does not see as they are declared.
 var scalars = map[string]string{
 	"string": "string", "bool": "bool", "int32": "int32", "int64": "int64", "int": "int64", "float64": "number",
-	"pkg/types.UID":                    "string",
-	"pkg/types.NodeName":               "string",
-	"api/resource.Quantity":            "quantity",
-	"util/intstr.IntOrString":          "intstr",
-	"pkg/runtime.RawExtension":         "any",
-	"core/v1.ResourceList":             "{}milliquantity",
-	"meta/v1.Time":                     "time",
-	"meta/v1.MicroTime":                "time",
-	"meta/v1.Duration":                 "string",
-	"meta/v1.FieldsV1":                 "any",
-	"apiextensions/v1.JSONSchemaProps": "any",
-	"apiextensions/v1.JSON":            "any",
+	"pkg/types.UID":                                   "string",
+	"pkg/types.NodeName":                              "string",
+	"api/resource.Quantity":                           "quantity",
+	"util/intstr.IntOrString":                         "intstr",
+	"pkg/runtime.RawExtension":                        "any",
+	"core/v1.ResourceList":                            "{}milliquantity",
+	"meta/v1.Time":                                    "time",
+	"meta/v1.MicroTime":                               "microtime",
+	"meta/v1.Duration":                                "string",
+	"meta/v1.FieldsV1":                                "any",
+	"apiextensions/v1.JSONSchemaProps":                "any",
+	"apiextensions/v1.CustomResourceDefinitionStatus": "any",
 }
 
-// A row is a kind or a field: its newest description and the releases that have it.
+// A row describes a kind or a field in a run of releases.
 type row struct {
 	text        string
 	first, last int
 }
 
-type rows map[string]*row
+type rows map[string][]row
 
 func (r rows) put(name, text string, minor int) {
-	if r[name] == nil {
-		r[name] = &row{first: minor}
+	if runs := r[name]; len(runs) > 0 && runs[len(runs)-1].text == text && runs[len(runs)-1].last == minor-1 {
+		runs[len(runs)-1].last = minor
+		return
 	}
-	r[name].text, r[name].last = text, minor
+	r[name] = append(r[name], row{text, minor, minor})
 }
 
 func (r rows) format(out *bytes.Buffer, prefix string) {
 	for _, name := range slices.Sorted(maps.Keys(r)) {
-		fmt.Fprintf(out, "%s%s %s", prefix, name, r[name].text)
-		if first := r[name].first; first > oldest {
-			fmt.Fprintf(out, " since=%d", first)
+		for _, run := range r[name] {
+			fmt.Fprintf(out, "%s%s %s", prefix, name, run.text)
+			if run.first > oldest {
+				fmt.Fprintf(out, " since=%d", run.first)
+			}
+			if run.last < newest {
+				fmt.Fprintf(out, " until=%d", run.last)
+			}
+			out.WriteByte('\n')
 		}
-		if last := r[name].last; last < newest {
-			fmt.Fprintf(out, " until=%d", last)
-		}
-		out.WriteByte('\n')
 	}
 }
 
@@ -200,10 +203,14 @@ func (t *table) addFields(owner string, d *declaration) {
 
 func describe(typ fieldType, omitEmpty bool, m markers, tag reflect.StructTag) []string {
 	words := []string{typ.name}
-	nilable := strings.ContainsAny(typ.name[:min(1, len(typ.name))], "[{") || slices.Contains([]string{"any", "time", "bytes"}, typ.name)
+	collection := strings.HasPrefix(typ.name, "[]") || strings.HasPrefix(typ.name, "{}") || typ.name == "bytes"
 	switch {
+	case typ.pointer && omitEmpty, typ.name == "any", strings.HasSuffix(typ.name, "time"):
 	case typ.pointer:
-	case typ.isStruct, !omitEmpty && !nilable:
+		words = append(words, "null")
+	case collection && !omitEmpty:
+		words = append(words, "null", "omitzero")
+	case typ.isStruct, !omitEmpty:
 		words = append(words, "always")
 	default:
 		words = append(words, "omitzero")
