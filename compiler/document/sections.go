@@ -3,6 +3,7 @@ package document
 import (
 	"bufio"
 	"bytes"
+	"errors"
 	"io"
 	"strings"
 
@@ -117,11 +118,10 @@ func (s *sections) fill() {
 		}
 	}
 	s.pending = text
-	switch s.midLine = err == bufio.ErrBufferFull; { //nolint:errorlint // bufio returns these as they are
-	case err == io.EOF: //nolint:errorlint
-		s.drained = true
-	case err != nil && !s.midLine:
-		s.drained, s.err = true, err
+	s.midLine = errors.Is(err, bufio.ErrBufferFull)
+	s.drained = err != nil && !s.midLine
+	if s.drained && !errors.Is(err, io.EOF) {
+		s.err = err
 	}
 }
 

@@ -9,6 +9,7 @@ import (
 	"slices"
 	"sort"
 	"strings"
+	"unicode/utf8"
 
 	"sigs.k8s.io/kustomize/kyaml/yaml"
 
@@ -63,8 +64,9 @@ var errorPrefix = regexp.MustCompile(`^yaml: (line \d+: )?`)
 func syntaxError(file string, text []byte, firstLine int, err error) *diag.Diagnostic {
 	lines := slices.Collect(bytes.Lines(text))
 	index := sort.Search(len(lines)-1, func(i int) bool {
-		_, partial := parse(bytes.Join(lines[:i+1], nil))
-		return partial != nil && partial.Error() == err.Error()
+		start := bytes.Join(lines[:i+1], nil)
+		_, partial := parse(start)
+		return partial != nil && partial.Error() == err.Error() || !utf8.Valid(start)
 	})
 	line := string(lines[index])
 	problem := errorPrefix.ReplaceAllString(err.Error(), "")
