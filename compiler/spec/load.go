@@ -20,8 +20,6 @@ const (
 	APIVersion = Group + "/v1"
 )
 
-var kinds = []string{"Mutation", "Policy", "Exception", "Environment", "Test", "Compile"}
-
 // Load reads the sources' specs, and checks their shape and names. It reports every
 // error, and the Set holds the specs that had none.
 func Load(sources []Source) (*Set, diag.List) {
@@ -95,7 +93,7 @@ func isMeantAsOwn(d Document) bool {
 
 func isKustomization(d Document) bool {
 	name := path.Base(strings.ReplaceAll(d.Pos.File, `\`, "/"))
-	return d.Kind == "Kustomization" || strings.TrimSuffix(name, path.Ext(name)) == "kustomization"
+	return d.Kind == "Kustomization" || strings.HasPrefix(name, "kustomiz") // kustomizeconfig.yaml too
 }
 
 func (l *loader) addOwn(d Document) {

@@ -57,7 +57,9 @@ Exit status: 0 fine; 1 findings; 2 wrong call or unreadable path.`,
 		SilenceUsage:  true,
 	}
 	root.SetFlagErrorFunc(wrongCall)
-	root.AddCommand()
+	root.AddCommand(
+		newSchemaCommand(),
+	)
 	return root
 }
 

@@ -32,3 +32,9 @@ func printDiagnostics(cmd *cobra.Command, sources []spec.Source, diagnostics dia
 	}
 	return nil
 }
+
+// printResult writes to stdout. A full disk must not pass for success.
+func printResult(cmd *cobra.Command, result []byte) error {
+	_, err := cmd.OutOrStdout().Write(result)
+	return err
+}
