@@ -1,0 +1,221 @@
+package compiler
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"sync"
+
+	authenticationv1 "k8s.io/api/authentication/v1"
+
+	"admitc.dev/admitc/compiler/kube"
+	"admitc.dev/admitc/compiler/runtime/eval"
+	"admitc.dev/admitc/compiler/runtime/ir"
+)
+
+// Admitter answers requests as an API server would, with no cluster: it defaults,
+// mutates, defaults again and validates. It is safe for concurrent use.
+type Admitter struct {
+	program   *ir.Program
+	catalog   *kube.Catalog
+	evaluator *eval.Evaluator
+	mutations map[string]*mutationReads
+	policies  map[string]*policyReads
+
+	auditEvaluators sync.Map // by the names of the mutations that are left out
+	conditions      sync.Map // compiled conditions on mutability, by their source
+}
+
+// Request is one request to admit an object. Admitting it changes none of its parts.
+type Request struct {
+	// Object is as its author wrote it. With OldObject the request is an UPDATE.
+	Object, OldObject map[string]any
+	// Delete asks to delete Object.
+	Delete bool
+	User   *authenticationv1.UserInfo
+
+	// DefaultNamespace is for an object that names none. It defaults to "default".
+	DefaultNamespace string
+	// Namespace is the object's Namespace, if that is known. It gains NamespaceLabels.
+	Namespace       map[string]any
+	NamespaceLabels map[string]string
+	// Scope, if known, overrides the catalog's.
+	Scope kube.Scope
+
+	// NoDefaults judges the objects as they are written.
+	NoDefaults bool
+	Resolve    eval.Resolver
+	Trace      func(eval.Event)
+}
+
+// Result is the answer to a Request.
+type Result struct {
+	Allowed bool
+	// Object is the input with the mutations' changes, and without defaults. It
+	// may share parts with the input.
+	Object map[string]any
+	// Mutations are those that changed Object, in the order in which they ran.
+	Mutations  []string
+	Violations []eval.Violation
+	// Error is set if a mutation failed, which denies the request.
+	Error string
+}
+
+// Verdict is what the sender of a request sees.
+type Verdict string
+
+// The verdicts.
+const (
+	Allowed Verdict = "allowed"
+	Warned  Verdict = "warned" // allowed, with a warning
+	Denied  Verdict = "denied"
+)
+
+// Verdict sums the result up.
+func (r *Result) Verdict() Verdict { return verdictOf(r.Violations, r.Error != "") }
+
+func verdictOf(violations []eval.Violation, mutationFailed bool) Verdict {
+	leadsTo := func(action ir.Action) bool {
+		return slices.ContainsFunc(violations, func(v eval.Violation) bool { return v.Action == action })
+	}
+	switch {
+	case mutationFailed || leadsTo(ir.Deny):
+		return Denied
+	case leadsTo(ir.Warn):
+		return Warned
+	}
+	return Allowed
+}
+
+// ErrNoUser is in the error of a request that has no user and meets a rule that reads one.
+var ErrNoUser = errors.New("reads the requesting user, and none is given")
+
+// NewAdmitter prepares a program, which must not change afterwards.
+func NewAdmitter(program *ir.Program, catalog *kube.Catalog) (*Admitter, error) {
+	evaluator, err := eval.New(program)
+	if err != nil {
+		return nil, err
+	}
+	return &Admitter{
+		program: program, catalog: catalog, evaluator: evaluator,
+		mutations: readsOfMutations(program), policies: readsOfPolicies(program),
+	}, nil
+}
+
+// Admit answers a request. An error means that there is no answer: the object
+// does not fit its kind, or the answer depends on a user who is not given.
+func (a *Admitter) Admit(ctx context.Context, request Request) (*Result, error) {
+	ad, err := a.begin(request)
+	if err != nil {
+		return nil, err
+	}
+	result := &Result{Object: request.Object}
+	if failure := ad.mutate(ctx, a.evaluator); failure != nil {
+		result.Error = failure.Error()
+	} else {
+		result.Violations = ad.validate(ctx, a.evaluator)
+		for _, drift := range ad.drift() {
+			result.Mutations = append(result.Mutations, drift.Mutation)
+		}
+		if len(result.Mutations) > 0 {
+			result.Object, _ = ad.place().project().(map[string]any)
+		}
+	}
+	if request.User == nil {
+		if rule := ad.userReader(); rule != "" {
+			return nil, fmt.Errorf("%s %w", rule, ErrNoUser)
+		}
+	}
+	result.Allowed = result.Verdict() != Denied
+	return result, ctx.Err()
+}
+
+// mutate runs the pass, and defaults its result.
+func (ad *admission) mutate(ctx context.Context, evaluator *eval.Evaluator) *eval.MutationError {
+	ad.mutated, ad.final, ad.events = ad.defaulted, ad.defaulted, nil
+	if ad.request.Operation == ir.Delete {
+		return nil
+	}
+	request := ad.request
+	request.Object = ir.Clone(ad.defaulted)
+	result, err := evaluator.Mutate(ctx, &request)
+	if failure, failed := errors.AsType[*eval.MutationError](err); failed || len(result.Changed) == 0 {
+		return failure
+	}
+
+	final, err := ad.store(result.Object)
+	if ad.given.NoDefaults {
+		if final = result.Object; err != nil && ad.kind.Default(ir.Clone(ad.defaulted)) != nil {
+			err = nil // the object came with that fault
+		}
+	}
+	if err != nil {
+		return &eval.MutationError{Mutation: ad.culprit(ctx, result.Changed), Step: eval.Whole, Err: err}
+	}
+	ad.mutated, ad.final = result.Object, final
+	return nil
+}
+
+// culprit finds the first of the mutations after which the object does not fit its kind.
+func (ad *admission) culprit(ctx context.Context, changed []string) string {
+	last := len(changed) - 1
+	prefix := ir.Program{}
+	for _, name := range changed[:last] {
+		prefix.Mutations = append(prefix.Mutations, *ad.mutations[name].Mutation)
+		request := ad.request
+		request.Object, request.Trace = ir.Clone(ad.defaulted), nil
+		evaluator, err := eval.New(&prefix)
+		if err == nil {
+			_, err = evaluator.Mutate(ctx, &request)
+		}
+		if err != nil || ad.kind.Default(request.Object) != nil {
+			return name
+		}
+	}
+	return changed[last]
+}
+
+func (ad *admission) validate(ctx context.Context, evaluator *eval.Evaluator) []eval.Violation {
+	request := ad.request
+	if request.Operation != ir.Delete {
+		request.Object = ad.final
+	}
+	if request.Name == "" && !ad.given.NoDefaults {
+		request.Name = generatedName(ad.final)
+		request.Object = withMetadata(request.Object, "name", request.Name)
+		request.OldObject = withMetadata(request.OldObject, "name", request.Name)
+	}
+	return evaluator.Validate(ctx, &request)
+}
+
+// userReader names a rule whose outcome depended on the user, or returns "".
+func (ad *admission) userReader() string {
+	for _, event := range ad.events {
+		mutation, policy := ad.mutations[event.Name], ad.policies[event.Name]
+		var reads []ir.Read
+		switch event.Kind {
+		case eval.MutationSelected:
+			reads = mutation.match
+		case eval.MutationMatched:
+			reads = mutation.steps[ad.request.Operation]
+		case eval.StepChanged:
+			reads = mutation.exceptions
+		case eval.PolicySelected:
+			reads = policy.match
+		case eval.PolicyMatched:
+			reads = policy.allChecks
+		case eval.CheckViolated:
+			reads = policy.exceptions
+		case eval.StepRan, eval.CheckRan:
+		}
+		if !slices.ContainsFunc(reads, isOfUser) {
+			continue
+		}
+		if event.Kind >= eval.PolicySelected {
+			return "policy " + event.Name
+		}
+		return "mutation " + event.Name
+	}
+	return ""
+}

@@ -1,0 +1,182 @@
+package compiler
+
+import (
+	"slices"
+	"strings"
+
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+
+	"admitc.dev/admitc/compiler/kube"
+	"admitc.dev/admitc/compiler/runtime/ir"
+)
+
+// place is one place in an object, at each stage of admission. Nil is absent.
+//
+// Mutations run on the defaulted object, but people want their own file back.
+// So the changes from defaulted to mutated are carried over to the input.
+type place struct {
+	schema *kube.Schema
+
+	input     any // as written
+	defaulted any // as the mutations found it
+	mutated   any // as they left it
+	final     any // that, defaulted again: as the server stores it
+
+	// The old object tells which parts of a restored value are only defaults.
+	oldInput     any
+	oldDefaulted any
+}
+
+// project returns the input with the mutations' changes. It may share parts with
+// any of the stages.
+func (p place) project() any {
+	switch {
+	case ir.Equal(p.defaulted, p.final):
+		return p.input
+	case p.mutated == nil || p.final == nil:
+		return nil
+	case ir.Equal(p.defaulted, p.mutated):
+		return p.input // only defaults followed a change elsewhere
+	case p.defaulted == nil && p.oldInput == nil && ir.Equal(p.mutated, p.oldDefaulted):
+		return nil
+	}
+	switch mutated := p.mutated.(type) {
+	case map[string]any:
+		return p.projectMap(mutated)
+	case []any:
+		return p.projectList(mutated)
+	}
+	return p.final
+}
+
+func (p place) projectMap(mutated map[string]any) any {
+	input, _ := p.input.(map[string]any)
+	result := make(map[string]any, len(input))
+	for _, fields := range []map[string]any{input, mutated} {
+		for name := range fields {
+			if _, done := result[name]; done {
+				continue
+			}
+			child := p.field(name)
+			written, inInput := input[name]
+			keepsNull := inInput && written == nil && ir.Equal(child.defaulted, child.final)
+			if value := child.project(); value != nil || keepsNull {
+				result[name] = value
+			}
+		}
+	}
+	if len(result) == 0 && p.input == nil && p.defaulted != nil {
+		return nil // a map that only defaulting made, and that still holds only defaults
+	}
+	return result
+}
+
+func (p place) field(name string) place {
+	get := func(value any) any {
+		fields, _ := value.(map[string]any)
+		return fields[name]
+	}
+	return place{
+		schema: fieldSchema(p.schema, name),
+		input:  get(p.input), defaulted: get(p.defaulted), mutated: get(p.mutated), final: get(p.final),
+		oldInput: get(p.oldInput), oldDefaulted: get(p.oldDefaulted),
+	}
+}
+
+// fieldSchema and itemSchema take nil for a place of which nothing is known.
+func fieldSchema(schema *kube.Schema, name string) *kube.Schema {
+	if schema == nil {
+		return nil
+	}
+	return schema.Field(name)
+}
+
+func itemSchema(list *kube.Schema) (item *kube.Schema, keys []string) {
+	if list == nil {
+		return nil, nil
+	}
+	return list.Elem, list.Keys
+}
+
+// projectList relies on defaulting keeping items in place: it only ever appends.
+func (p place) projectList(mutated []any) any {
+	schema, keys := itemSchema(p.schema)
+	final, _ := p.final.([]any)
+	defaulted, _ := p.defaulted.([]any)
+	old, _ := p.oldDefaulted.([]any)
+	sources, oldSources := align(mutated, final, defaulted, keys), align(mutated, final, old, keys)
+
+	result := make([]any, 0, len(mutated))
+	for i := range mutated {
+		item := place{
+			schema: schema, mutated: mutated[i], final: itemAt(final, i),
+			input: itemAt(p.input, sources[i]), defaulted: itemAt(defaulted, sources[i]),
+			oldInput: itemAt(p.oldInput, oldSources[i]), oldDefaulted: itemAt(old, oldSources[i]),
+		}
+		if item.input == nil && !ir.Equal(item.defaulted, item.final) {
+			item.defaulted = nil // the server added this item, so the change needs all of it
+		}
+		if value := item.project(); value != nil {
+			result = append(result, value)
+		}
+	}
+	if len(result) == 0 && (len(mutated) > 0 || (p.input == nil && p.defaulted != nil)) {
+		return nil // only the server's own items are left
+	}
+	return result
+}
+
+func itemAt(list any, index int) any {
+	if items, _ := list.([]any); index >= 0 && index < len(items) {
+		return items[index]
+	}
+	return nil
+}
+
+// align returns, for each mutated item, the index of the earlier item that it
+// came from, or -1. Surer signs go first: equality, then keys, then likeness.
+func align(mutated, final, earlier []any, keys []string) []int {
+	sources := slices.Repeat([]int{-1}, len(mutated))
+	taken := make([]bool, len(earlier))
+	for _, same := range []func(i int, candidate any) bool{
+		func(i int, candidate any) bool { return ir.Equal(itemAt(final, i), candidate) },
+		func(i int, candidate any) bool { return sameKeys(itemAt(final, i), candidate, keys) },
+		func(i int, candidate any) bool { return alike(mutated[i], candidate) },
+	} {
+		for i := range mutated {
+			for j := 0; sources[i] < 0 && j < len(earlier); j++ {
+				if !taken[j] && same(i, earlier[j]) {
+					sources[i], taken[j] = j, true
+				}
+			}
+		}
+	}
+	return sources
+}
+
+func sameKeys(a, b any, keys []string) bool {
+	return len(keys) > 0 && !slices.ContainsFunc(keys, func(key string) bool { return !ir.Equal(keyValue(a, key), keyValue(b, key)) })
+}
+
+func keyValue(item any, key string) any {
+	fields, _ := item.(map[string]any)
+	value, _, _ := unstructured.NestedFieldNoCopy(fields, strings.Split(key, ".")...)
+	return value
+}
+
+// alike reports whether an item looks edited in place: it still has all the
+// earlier one's fields, or most of their values.
+func alike(item, earlier any) bool {
+	fields, _ := item.(map[string]any)
+	earlierFields, _ := earlier.(map[string]any)
+	present, equal := 0, 0
+	for name, value := range earlierFields {
+		if now, ok := fields[name]; ok {
+			present++
+			if ir.Equal(now, value) {
+				equal++
+			}
+		}
+	}
+	return present > 0 && (present == len(earlierFields) || 2*equal > len(earlierFields))
+}

@@ -1,0 +1,148 @@
+package compiler
+
+import (
+	"slices"
+
+	"admitc.dev/admitc/compiler/runtime/ir"
+)
+
+// mutationReads is what a mutation's expressions read, over all of its kinds.
+type mutationReads struct {
+	*ir.Mutation
+	match, exceptions []ir.Read
+	steps             map[ir.Operation][]ir.Read
+}
+
+// policyReads is what a policy's expressions read.
+type policyReads struct {
+	match, exceptions, allChecks []ir.Read
+	// mainChecks are those of the main resource, and checks the same by index.
+	mainChecks []ir.Read
+	checks     map[int][]ir.Read
+	// onCreate says that the policy judges an object when it is created.
+	onCreate bool
+}
+
+func readsOfMutations(program *ir.Program) map[string]*mutationReads {
+	all := make(map[string]*mutationReads, len(program.Mutations))
+	for i := range program.Mutations {
+		m := &mutationReads{Mutation: &program.Mutations[i], steps: map[ir.Operation][]ir.Read{}}
+		for _, rule := range m.Rules {
+			m.match = append(m.match, readsOf(rule.Match.When)...)
+			m.exceptions = append(m.exceptions, readsOfExceptions(rule.Exceptions)...)
+			for _, operation := range []ir.Operation{ir.Create, ir.Update} {
+				for _, step := range rule.Steps(operation) {
+					m.exceptions = append(m.exceptions, readsOfExcuses(step.Excuses)...)
+					step.Excuses = nil
+					m.steps[operation] = append(m.steps[operation], readsOf(step.Exprs()...)...)
+				}
+			}
+		}
+		all[m.Name] = m
+	}
+	return all
+}
+
+func readsOfPolicies(program *ir.Program) map[string]*policyReads {
+	all := make(map[string]*policyReads, len(program.Policies))
+	for _, policy := range program.Policies {
+		if all[policy.Name] == nil {
+			all[policy.Name] = &policyReads{checks: map[int][]ir.Read{}}
+		}
+		if !slices.ContainsFunc(policy.On, func(on string) bool { return on != ir.Scale }) {
+			continue // no request from a file is for a scale
+		}
+		p := all[policy.Name]
+		p.match, p.exceptions = readsOf(policy.Match.When), readsOfExceptions(policy.Exceptions)
+		p.onCreate = slices.Contains(policy.Operations, ir.Create)
+		for _, check := range policy.Checks {
+			reads := readsOf(append(check.Message.Exprs(), check.When, check.Require, check.Violations)...)
+			for i := range check.Loops {
+				reads = append(reads, check.Loops[i].Reads...)
+			}
+			p.allChecks = append(p.allChecks, reads...)
+			p.exceptions = append(p.exceptions, readsOfExcuses(check.Excuses)...)
+			if slices.Contains(check.On, ir.MainResource) {
+				p.mainChecks = append(p.mainChecks, reads...)
+				p.checks[check.Index] = append(p.checks[check.Index], reads...)
+			}
+		}
+	}
+	return all
+}
+
+func readsOf(exprs ...*ir.Expr) (reads []ir.Read) {
+	for _, expr := range exprs {
+		if expr != nil {
+			reads = append(reads, expr.Reads...)
+		}
+	}
+	return reads
+}
+
+func readsOfExceptions(exceptions []ir.Exception) (reads []ir.Read) {
+	for _, exception := range exceptions {
+		reads = append(reads, readsOf(exception.Match.When)...)
+	}
+	return reads
+}
+
+func readsOfExcuses(excuses []ir.Excuse) (reads []ir.Read) {
+	for _, excuse := range excuses {
+		reads = append(reads, excuse.Items.Reads...)
+	}
+	return reads
+}
+
+// sees reports whether a read can tell what stands at a path from its root.
+func sees(read ir.Read, path ir.Path) bool {
+	return read.Path.Overlaps(path) && (!read.Shallow || len(read.Path) >= len(path))
+}
+
+var userInfo = ir.Fields("userInfo")
+
+func isOfUser(read ir.Read) bool { return read.Root == ir.VarRequest && sees(read, userInfo) }
+
+func isOfOldObject(read ir.Read) bool { return read.Root == ir.VarOldObject }
+
+// ReadsNamespaces reports whether an answer can depend on Request.Namespace.
+func (a *Admitter) ReadsNamespaces() bool {
+	if a.evaluator.MutationsReadNamespaces() {
+		return true
+	}
+	for _, override := range a.program.Levels.Overrides {
+		if override.NamespaceSelector != nil {
+			return true
+		}
+	}
+	return slices.ContainsFunc(a.program.Policies, func(policy ir.Policy) bool {
+		reads := a.policies[policy.Name]
+		return policy.Match.NamespaceSelector != nil ||
+			slices.ContainsFunc(policy.Exceptions, func(e ir.Exception) bool { return e.Match.NamespaceSelector != nil }) ||
+			slices.ContainsFunc(slices.Concat(reads.match, reads.exceptions, reads.allChecks),
+				func(read ir.Read) bool { return read.Root == ir.VarNamespace })
+	})
+}
+
+// Kinds returns the kinds of the objects that some rule can match.
+func (a *Admitter) Kinds() []ir.Kind {
+	var kinds []ir.Kind
+	add := func(kind ir.Kind) {
+		if !slices.Contains(kinds, kind) {
+			kinds = append(kinds, kind)
+		}
+	}
+	for _, mutation := range a.program.Mutations {
+		for _, rule := range mutation.Rules {
+			add(rule.Kind)
+		}
+	}
+	for _, policy := range a.program.Policies {
+		for _, kind := range policy.Kinds {
+			if slices.Contains(policy.On, ir.MainResource) {
+				add(kind)
+			}
+		}
+	}
+	return kinds
+}
