@@ -151,7 +151,6 @@ func (t *translator) run() {
 			}
 		}
 	}
-	t.resolveAfter()
 }
 
 // bearsOnAdmission also reports a kind that Gatekeeper does not have, since a
@@ -198,6 +197,7 @@ func (t *translator) decode(doc document, into any) bool {
 // finish puts the specs in the set, and lists there as broken those that were
 // left out, so that naming them is no further error.
 func (t *translator) finish() diag.List {
+	t.resolveAfter()
 	set, made := t.set, map[spec.Ref]bool{}
 	set.Mutations, set.Policies, set.Broken = slices.Clone(set.Mutations), slices.Clone(set.Policies), slices.Clone(set.Broken)
 	for _, m := range t.mutations {

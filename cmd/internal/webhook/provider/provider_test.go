@@ -162,7 +162,7 @@ func TestBadRepliesAreFailures(t *testing.T) {
 		"HTTP status 503":       {503, good},
 		"HTTP status 307":       {307, good},
 		"invalid character":     {200, `<html>`},
-		"unexpected end":        {200, good[:30]},
+		"unexpected end":        {200, `{"response": {`},
 		"cannot unmarshal":      {200, `{"response": {"idempotent": true, "items": {"a": "A"}}}`},
 		`it has no "response"`:  {200, `{}`},
 		"lacks the key":         {200, `{"response": {"idempotent": true, "items": [{"key": "b", "value": "B"}]}}`},
