@@ -1,16 +1,33 @@
 // Package rego translates the Rego of a Gatekeeper ConstraintTemplate to CEL.
+//
+// The translator runs the policy as OPA would, but on an unknown request. What depends only on the parameters is
+// computed on the spot. Each test of the request is recorded instead, in a plan: a tree of guards and loops with the
+// results at its leaves. Rendering the plan gives the CEL. Every operation first guards for what it needs, so an
+// undefined value is a failed guard, and the CEL raises no error.
 package rego
 
-import "fmt"
+import (
+	"errors"
+	"fmt"
+	"math"
+	"slices"
+
+	"github.com/open-policy-agent/opa/v1/ast"
+
+	"admitc.dev/admitc/compiler/internal/rego/expr"
+)
 
 // A Module is one Rego source: a template's policy or one of its libs.
 type Module struct{ Name, Source string }
 
 // A Template is a parsed and compiled policy, ready to be translated for any parameters.
-type Template struct{ main Module }
+type Template struct {
+	compiler *ast.Compiler
+	main     *ast.Package
+}
 
 // A Variable is a named CEL expression, which later expressions read as variables.NAME.
-type Variable struct{ Name, Expression string }
+type Variable = expr.Variable
 
 // A Translation is the CEL form of a template under one constraint's parameters.
 type Translation struct {
@@ -33,12 +50,47 @@ func (e *Error) Error() string {
 	return fmt.Sprintf("%s:%d:%d: %s", e.Module, e.Line, e.Column, e.Reason)
 }
 
-// Compile parses and checks a template's policy and libs.
-func Compile(main Module, _ []Module) (*Template, error) {
-	return &Template{main: main}, nil
+func errorAt(at *ast.Location, reason string) *Error {
+	return &Error{Module: at.File, Line: at.Row, Column: at.Col, Reason: reason}
 }
 
+// Compile parses and checks a template's policy and libs. Each may be in Rego v0 or v1.
+func Compile(main Module, libs []Module) (*Template, error) {
+	modules := map[string]*ast.Module{}
+	for i, source := range slices.Concat([]Module{main}, libs) {
+		module, err := parse(source)
+		if err != nil {
+			return nil, err
+		}
+		modules[fmt.Sprint(i)] = module
+	}
+	compiler := ast.NewCompiler().WithCapabilities(capabilities()).WithSkipStages(ast.StageBuildRuleIndices)
+	if compiler.Compile(modules); compiler.Failed() {
+		return nil, located(main, compiler.Errors)
+	}
+	template := &Template{compiler: compiler, main: modules["0"].Package}
+	if len(compiler.GetRulesWithPrefix(template.violation())) == 0 {
+		return nil, errorAt(template.main.Location, "the policy has no rule named violation")
+	}
+	return template, nil
+}
+
+func (t *Template) violation() ast.Ref { return t.main.Path.Append(ast.StringTerm("violation")) }
+
 // Translate folds the parameters into the template, and returns CEL that Kubernetes 1.minor accepts.
-func (t *Template) Translate(_ any, _ int) (Translation, error) {
-	return Translation{}, &Error{Module: t.main.Name, Line: 1, Column: 1, Reason: "Rego is not translated yet", Unsupported: true}
+func (t *Template) Translate(parameters any, minor int) (Translation, error) {
+	known, err := ast.InterfaceToValue(parameters)
+	if err != nil {
+		return Translation{}, errorAt(t.main.Location, "the parameters are not JSON: "+err.Error())
+	}
+	if _, absent := known.(ast.Null); absent {
+		known = ast.NewObject()
+	}
+	how := strategy{unrollLimit: math.MaxInt, exact: map[site]bool{}}
+	for {
+		translation, err := newTranslator(t, known, minor, &how).run()
+		if !errors.Is(err, errRevised) {
+			return translation, err
+		}
+	}
 }
