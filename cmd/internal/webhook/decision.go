@@ -1,0 +1,38 @@
+package webhook
+
+import (
+	"log/slog"
+	"time"
+
+	"admitc.dev/admitc/compiler/runtime/eval"
+)
+
+// decision is what the metrics and the decision log learn about a request.
+type decision struct {
+	// request is nil if the body was not a review.
+	request  *reviewRequest
+	outcome  outcome
+	changed  []string
+	failure  *eval.MutationError
+	duration time.Duration
+}
+
+// attributes say which object was meant, and nothing of what it holds. That rules
+// out the patch, and also a failure's text, which can quote a value.
+func (d *decision) attributes(digest string) []slog.Attr {
+	attributes := []slog.Attr{slog.String("outcome", string(d.outcome))}
+	if r := d.request; r != nil {
+		attributes = append(attributes,
+			slog.String("uid", string(r.UID)), slog.String("operation", string(r.Operation)),
+			slog.String("group", r.Kind.Group), slog.String("kind", r.Kind.Kind), slog.String("subresource", r.SubResource),
+			slog.String("namespace", r.Namespace), slog.String("name", r.Name),
+			slog.String("user", r.UserInfo.Username), slog.Bool("dryRun", r.DryRun))
+	}
+	if len(d.changed) > 0 {
+		attributes = append(attributes, slog.Any("mutations", d.changed))
+	}
+	if d.failure != nil {
+		attributes = append(attributes, slog.String("failedMutation", d.failure.Mutation))
+	}
+	return append(attributes, slog.Float64("seconds", d.duration.Seconds()), slog.String("bundle", digest))
+}

@@ -1,0 +1,164 @@
+package webhook
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"net/http"
+	"runtime/debug"
+	"sync/atomic"
+	"time"
+
+	"golang.org/x/sync/semaphore"
+	admissionv1 "k8s.io/api/admission/v1"
+
+	"admitc.dev/admitc/compiler/runtime/eval"
+	"admitc.dev/admitc/compiler/runtime/ir"
+)
+
+// reviewer answers AdmissionReviews. Whatever is not a decision gets an HTTP
+// error, which leaves the request to the webhook's failurePolicy.
+type reviewer struct {
+	evaluator *eval.Evaluator
+	digest    string
+	// namespaces and resolve are nil unless the bundle needs them.
+	namespaces *namespaces
+	resolve    eval.Resolver
+
+	metrics *metrics
+	log     *slog.Logger
+	// decisions is nil without --decision-log.
+	decisions *slog.Logger
+
+	inFlight    atomic.Int64
+	bytesInWork *semaphore.Weighted
+}
+
+func newReviewer(program *ir.Program, digest string, log *slog.Logger) (*reviewer, error) {
+	evaluator, err := eval.New(program)
+	if err == nil {
+		err = evaluator.Compile()
+	}
+	if err != nil {
+		return nil, fmt.Errorf("this admitc-webhook cannot run the bundle, and may be older than its compiler: %w", err)
+	}
+	return &reviewer{
+		evaluator: evaluator, digest: digest, metrics: newMetrics(program, digest), log: log,
+		bytesInWork: semaphore.NewWeighted(maxBytesInWork),
+	}, nil
+}
+
+// httpError is an answer other than a review.
+type httpError struct {
+	status int
+	err    error
+}
+
+func httpErrorf(status int, format string, args ...any) *httpError {
+	return &httpError{status, fmt.Errorf(format, args...)}
+}
+
+func (v *reviewer) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+	start := time.Now()
+	var d decision
+	response, problem := v.review(w, r, &d)
+	if problem == nil {
+		writeReview(w, response)
+	} else {
+		d.outcome, d.changed = refused, nil
+		if problem.status >= http.StatusInternalServerError {
+			d.outcome = failed
+		}
+		http.Error(w, problem.err.Error(), problem.status)
+	}
+	d.duration = time.Since(start)
+	v.metrics.observe(&d)
+	if v.decisions != nil {
+		v.decisions.LogAttrs(r.Context(), slog.LevelInfo, "decision", d.attributes(v.digest)...)
+	}
+}
+
+func (v *reviewer) review(w http.ResponseWriter, r *http.Request, d *decision) (_ *admissionv1.AdmissionResponse, problem *httpError) {
+	defer func() {
+		if cause := recover(); cause != nil {
+			v.log.Error("a request panicked", "panic", fmt.Sprint(cause), "stack", string(debug.Stack()))
+			problem = httpErrorf(http.StatusInternalServerError, "internal error; the log of admitc-webhook has the details")
+		}
+	}()
+	defer v.inFlight.Add(-1)
+	if v.inFlight.Add(1) > maxConcurrent {
+		w.Header().Set("Retry-After", "1")
+		return nil, httpErrorf(http.StatusTooManyRequests, "more than %d requests are in flight", maxConcurrent)
+	}
+	ctx, cancel := context.WithTimeoutCause(r.Context(), timeFor(r), errTimeout)
+	defer cancel()
+	body, problem := readBody(w, r)
+	if problem != nil {
+		return nil, problem
+	}
+	if err := v.bytesInWork.Acquire(ctx, int64(len(body))); err != nil {
+		return nil, &httpError{http.StatusServiceUnavailable, context.Cause(ctx)}
+	}
+	defer v.bytesInWork.Release(int64(len(body)))
+	var err error
+	if d.request, err = decodeReview(body); err != nil {
+		return nil, &httpError{http.StatusBadRequest, err}
+	}
+	return v.decide(ctx, d)
+}
+
+func (v *reviewer) decide(ctx context.Context, d *decision) (*admissionv1.AdmissionResponse, *httpError) {
+	request := d.request.forEvaluator()
+	request.Resolve = v.resolve
+	if v.namespaces != nil {
+		request.NamespaceObject = func(ctx context.Context) (map[string]any, error) {
+			return v.namespaces.get(ctx, request.Namespace)
+		}
+	}
+	mutated, err := v.evaluator.Mutate(ctx, request)
+	if errors.As(err, &d.failure) {
+		if ctx.Err() != nil || errors.Is(err, errAPIServer) {
+			return nil, &httpError{http.StatusServiceUnavailable, err}
+		}
+		d.outcome = denied
+		return deny(d.request.UID, d.failure, v.digest), nil
+	}
+	if d.outcome, d.changed = unchanged, mutated.Changed; len(d.changed) > 0 {
+		d.outcome = patched
+	}
+	response, err := allow(d.request.UID, mutated, v.digest)
+	if err != nil {
+		return nil, httpErrorf(http.StatusInternalServerError, "encoding the patch: %w", err)
+	}
+	return response, nil
+}
+
+var errTimeout = errors.New("the request's time is up")
+
+// timeFor stops a little before the API server gives up, so that it learns why.
+func timeFor(r *http.Request) time.Duration {
+	if timeout, err := time.ParseDuration(r.URL.Query().Get("timeout")); err == nil && timeout > 0 {
+		return min(timeout-timeout/10, maxRequestTime)
+	}
+	return maxRequestTime
+}
+
+var errTooLarge = fmt.Errorf("the body is larger than %d MiB", maxBodyBytes>>20)
+
+func readBody(w http.ResponseWriter, r *http.Request) ([]byte, *httpError) {
+	if r.ContentLength > maxBodyBytes {
+		return nil, &httpError{http.StatusRequestEntityTooLarge, errTooLarge}
+	}
+	// Beyond this, memory is spent on bytes that have come, not on those announced.
+	const trustedLength = 64 << 10
+	body := bytes.NewBuffer(make([]byte, 0, min(r.ContentLength, trustedLength)+bytes.MinRead))
+	_, err := body.ReadFrom(http.MaxBytesReader(w, r.Body, maxBodyBytes))
+	if _, tooLarge := errors.AsType[*http.MaxBytesError](err); tooLarge {
+		return nil, &httpError{http.StatusRequestEntityTooLarge, errTooLarge}
+	} else if err != nil {
+		return nil, httpErrorf(http.StatusBadRequest, "reading the body: %w", err)
+	}
+	return body.Bytes(), nil
+}
