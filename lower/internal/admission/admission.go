@@ -94,7 +94,9 @@ func rule(group, version, resource string, operations []ir.Operation) admissionv
 
 // NeedsKindTest reports whether Rules lets other kinds through as well.
 func NeedsKindTest(kinds []ir.Kind) bool {
-	return slices.ContainsFunc(kinds, func(kind ir.Kind) bool { return kind.Resource == "" && kind.Kind != ir.Any })
+	return slices.ContainsFunc(kinds, func(kind ir.Kind) bool {
+		return kind.Resource == "" && (kind.Kind != ir.Any || kind.Scope != "")
+	})
 }
 
 // Match returns match constraints with the server's defaults written out, since

@@ -6,9 +6,7 @@
 package celgen
 
 import (
-	"fmt"
 	"slices"
-	"sync/atomic"
 
 	"github.com/google/cel-go/common/operators"
 
@@ -158,6 +156,8 @@ func isDyn(n *Node) bool {
 	switch {
 	case n.Kind == celast.IdentKind:
 		return n.Name != ir.VarRequest
+	case n.Kind == celast.IndexKind && isLet(n.Target):
+		return isDyn(n.Target.Args[len(n.Target.Args)-1])
 	case n.Kind == celast.SelectKind, n.Kind == celast.IndexKind, n.Kind == celast.CommentKind, n.IsCall("orValue"):
 		return isDyn(n.Target)
 	case n.IsCall(operators.Conditional):
@@ -178,46 +178,4 @@ func AsBool(n *Node) *Node {
 		return n
 	}
 	return celast.Equals(n, True)
-}
-
-var placeholders atomic.Int64
-
-// Macro calls a macro such as map or exists. Its variables get the wanted names,
-// with a number where a name would hide another that the arguments use.
-func Macro(target *Node, macro string, wanted []string, arguments func(variables []*Node) []*Node) *Node {
-	variables := make([]*Node, len(wanted))
-	for i := range variables {
-		variables[i] = celast.Ident(fmt.Sprint("@", placeholders.Add(1)))
-	}
-	body := celast.List(arguments(variables)...)
-	taken, naming := body.FreeNames(), map[string]*Node{}
-	var declared []*Node
-	for i, want := range wanted {
-		declared = append(declared, celast.Ident(unique(want, "", taken)))
-		naming[variables[i].Name] = declared[i]
-	}
-	return target.Call(macro, append(declared, celast.Substitute(body, naming).Args...)...)
-}
-
-// Over is Macro with one variable and one argument.
-func Over(list *Node, macro, name string, body func(item *Node) *Node) *Node {
-	return Macro(list, macro, []string{name}, func(v []*Node) []*Node { return []*Node{body(v[0])} })
-}
-
-// Let evaluates a value once, for the body to use.
-func Let(name string, value *Node, body func(*Node) *Node) *Node {
-	if value.Kind == celast.IdentKind {
-		return body(value)
-	}
-	return Over(celast.List(AsDyn(value)), "map", name, func(v *Node) *Node { return AsDyn(body(v)) }).Index(celast.Literal(0))
-}
-
-// unique returns the name, with a number if it is taken, and takes it.
-func unique(want, separator string, taken map[string]bool) string {
-	name := want
-	for n := 2; taken[name]; n++ {
-		name = fmt.Sprint(want, separator, n)
-	}
-	taken[name] = true
-	return name
 }

@@ -1,6 +1,7 @@
 package celgen
 
 import (
+	"cmp"
 	"maps"
 	"slices"
 
@@ -21,13 +22,7 @@ type Subject struct {
 
 // Selects judges all of a match but its When. It cannot fail.
 func (s Subject) Selects(match ir.Match) *Node {
-	var terms []*Node
-	switch match.Scope {
-	case ir.Namespaced:
-		terms = append(terms, s.namespaced())
-	case ir.Cluster:
-		terms = append(terms, celast.Not(s.namespaced()))
-	}
+	terms := []*Node{s.hasScope(match.Scope)}
 	if len(match.Names) > 0 {
 		terms = append(terms, fits(s.name(), match.Names))
 	}
@@ -76,33 +71,51 @@ func (s Subject) Covers(exception ir.Exception) *Node {
 // IsOneOf tests the object's kind.
 func (s Subject) IsOneOf(kinds []ir.Kind) *Node {
 	uncovered := func(own ir.Kind) bool {
-		return !slices.ContainsFunc(kinds, func(kind ir.Kind) bool { return kind.Covers(own.Group, own.Kind) })
+		return !slices.ContainsFunc(kinds, func(kind ir.Kind) bool {
+			return kind.Covers(own.Group, own.Kind) && (scopeOf(kind) == "" || kind.Scope == own.Scope)
+		})
 	}
 	if !slices.ContainsFunc(s.Kinds, uncovered) {
 		return True
 	}
 	var terms []*Node
 	for _, kind := range kinds {
-		if !s.Scaled {
-			if slices.ContainsFunc(s.Kinds, kind.Overlaps) {
-				terms = append(terms, IsKind(kind))
-			}
-			continue
-		}
-		for _, own := range s.Kinds {
-			if kind.Covers(own.Group, own.Kind) {
-				resource := Request.Select("resource")
-				terms = append(terms, celast.And(is(resource.Select("group"), own.Group), is(resource.Select("resource"), own.Resource)))
-			}
+		if slices.ContainsFunc(s.Kinds, kind.Overlaps) {
+			terms = append(terms, celast.And(s.isKind(kind), s.hasScope(scopeOf(kind))))
 		}
 	}
 	return celast.Or(terms...)
 }
 
-// IsKind tests the request's kind.
-func IsKind(kind ir.Kind) *Node {
-	return celast.And(is(Request.Select("kind", "group"), kind.Group), is(Request.Select("kind", "kind"), kind.Kind))
+// scopeOf returns the scope where it narrows a wildcard, and is no mere fact about a kind.
+func scopeOf(kind ir.Kind) ir.Scope {
+	if kind.Kind == ir.Any {
+		return kind.Scope
+	}
+	return ""
 }
+
+func (s Subject) isKind(kind ir.Kind) *Node {
+	if !s.Scaled {
+		return celast.And(is(Request.Select("kind", "group"), kind.Group), is(Request.Select("kind", "kind"), kind.Kind))
+	}
+	resource := Request.Select("resource")
+	return celast.And(is(resource.Select("group"), kind.Group), is(resource.Select("resource"), cmp.Or(kind.Resource, kind.Kind)))
+}
+
+func (s Subject) hasScope(scope ir.Scope) *Node {
+	switch scope {
+	case ir.Namespaced:
+		return s.namespaced()
+	case ir.Cluster:
+		return celast.Not(s.namespaced())
+	default:
+		return True
+	}
+}
+
+// AnySubject is an object of which nothing is known.
+var AnySubject = Subject{Object: Object, Kinds: []ir.Kind{{Group: ir.Any, Kind: ir.Any}}}
 
 func is(field *Node, value string) *Node {
 	if value == ir.Any {
@@ -111,18 +124,23 @@ func is(field *Node, value string) *Node {
 	return OneOf(field, value)
 }
 
-// NamespaceKind is the one kind whose objects are judged by their own name and labels.
-var NamespaceKind = ir.Kind{Kind: "Namespace", Scope: ir.Cluster}
+// namespaceKind is the one kind whose objects are judged by their own name and labels.
+var namespaceKind = ir.Kind{Kind: "Namespace", Scope: ir.Cluster}
 
 // MayBeNamespace reports whether the object can be a Namespace.
-func (s Subject) MayBeNamespace() bool { return slices.ContainsFunc(s.Kinds, NamespaceKind.Overlaps) }
+func (s Subject) MayBeNamespace() bool { return slices.ContainsFunc(s.Kinds, namespaceKind.Overlaps) }
 
 // AlwaysHas reports whether all of the kinds are known to have that scope.
 func (s Subject) AlwaysHas(scope ir.Scope) bool {
 	return !slices.ContainsFunc(s.Kinds, func(kind ir.Kind) bool { return kind.Scope != scope })
 }
 
-func (s Subject) isNamespace() *Node { return s.IsOneOf([]ir.Kind{NamespaceKind}) }
+func (s Subject) isNamespace() *Node {
+	if s.Scaled || !s.MayBeNamespace() {
+		return False
+	}
+	return s.IsOneOf([]ir.Kind{namespaceKind})
+}
 
 // requestNamespace is absent for a cluster-scoped object, but not always for a Namespace.
 func (s Subject) requestNamespace() *Node {

@@ -52,7 +52,7 @@ func identifier(name string) string {
 func (v *Variables) Emit(roots ...*Node) ([]admissionv1.Variable, error) {
 	needed := map[string]bool{}
 	note := func(node *Node) bool {
-		if node.Kind == celast.SelectKind && node.Target.IsIdent(ir.VarVariables) {
+		if IsVariable(node) {
 			needed[node.Name] = true
 		}
 		return true
@@ -124,4 +124,9 @@ func depth(n *Node) int {
 		deepest = max(deepest, depth(arg))
 	}
 	return deepest + 1
+}
+
+// IsVariable reports whether the node is what Define returns.
+func IsVariable(n *Node) bool {
+	return n.Kind == celast.SelectKind && n.Target.IsIdent(ir.VarVariables)
 }

@@ -62,7 +62,7 @@ func (t *translator) isKind() *celast.Node {
 	if !admission.NeedsKindTest(t.policy.Kinds) || t.subject.Scaled {
 		return celgen.True
 	}
-	return celgen.Subject{Kinds: []ir.Kind{{Group: ir.Any, Kind: ir.Any}}}.IsOneOf(t.policy.Kinds)
+	return celgen.AnySubject.IsOneOf(t.policy.Kinds)
 }
 
 // exempt tells whether the request passes unjudged. Since || ignores a failing

@@ -1,0 +1,110 @@
+package mutating
+
+import (
+	"slices"
+
+	"admitc.dev/admitc/compiler/runtime/ir"
+)
+
+// cell is a place that steps write. Unless it is a column, it is the field at
+// outer. A column is the field at inner of each item of the list at outer, and
+// its value is a list of one value for each item.
+type cell struct {
+	outer    []string
+	isColumn bool
+	inner    []string
+}
+
+var everyItem = ir.Segment{Items: &ir.Items{}}
+
+func (c cell) path() ir.Path {
+	if !c.isColumn {
+		return ir.Fields(c.outer...)
+	}
+	return ir.Fields(c.outer...).Join(everyItem).Join(ir.Fields(c.inner...)...)
+}
+
+// holds reports whether the other cell of the same step is this one, or inside it.
+func (c cell) holds(other cell) bool {
+	return isPrefix(c.outer, other.outer) && isPrefix(c.inner, other.inner)
+}
+
+func isPrefix(prefix, fields []string) bool {
+	return len(prefix) <= len(fields) && slices.Equal(prefix, fields[:len(prefix)])
+}
+
+// leadingFields splits a path before its first list items.
+func leadingFields(path ir.Path) (fields []string, rest ir.Path) {
+	for len(path) > 0 && path[0].Items == nil {
+		fields, path = append(fields, path[0].Field), path[1:]
+	}
+	return fields, path
+}
+
+// unit is what one variable does to a cell.
+type unit struct {
+	cell
+	// walk is the part of the step's Each that lies inside the cell. If there is
+	// none, the unit has one edit, and entered is the fields of its path that
+	// lead to the cell.
+	walk    ir.Path
+	edits   []ir.Edit
+	entered []string
+}
+
+// unitsOf splits a step. Any two of its cells are the same, or apart.
+func unitsOf(step *ir.Step) []unit {
+	outer, rest := leadingFields(step.Each)
+	if len(rest) > 1 {
+		inner, walk := leadingFields(rest[1:])
+		return []unit{{cell: cell{outer, true, inner}, walk: walk, edits: step.Edits}}
+	}
+	if len(rest) == 1 && slices.ContainsFunc(step.Edits, deletesItem) {
+		return []unit{{cell: cell{outer: outer}, walk: rest, edits: step.Edits}}
+	}
+	units := make([]unit, len(step.Edits))
+	for i, edit := range step.Edits {
+		fields, _ := leadingFields(edit.Path)
+		units[i] = unit{cell: cell{outer: fields}, edits: step.Edits[i : i+1], entered: fields}
+		if len(rest) == 1 {
+			units[i].cell = cell{outer, true, fields}
+		}
+	}
+	for i := range units {
+		for _, other := range units {
+			if other.holds(units[i].cell) {
+				units[i].cell, units[i].entered = other.cell, other.entered
+			}
+		}
+	}
+	return units
+}
+
+func deletesItem(edit ir.Edit) bool {
+	return len(edit.Path) == 0 && (edit.Op == ir.Remove || edit.Op == ir.Restore || edit.Op == ir.RemoveNew)
+}
+
+// effects bounds what units do to their cell, so that its patch can be as narrow.
+type effects struct {
+	// writes and removes say that the cell can get a value, and lose it.
+	writes, removes bool
+	// reshapes says that it is not just a list whose items change in place or are appended.
+	reshapes bool
+}
+
+func (u unit) effects() effects {
+	if len(u.walk) > 0 {
+		return effects{writes: true, reshapes: true}
+	}
+	edit := u.edits[0]
+	inside := edit.Path[len(u.entered):]
+	if len(inside) == 0 {
+		removes := edit.Op == ir.Remove || edit.Op == ir.Restore
+		return effects{writes: edit.Op != ir.Remove, removes: removes, reshapes: edit.Op != ir.AddAll}
+	}
+	return effects{writes: true, reshapes: inside[0].Items == nil || edit.Op == ir.Remove || edit.Op.Restores()}
+}
+
+func (e effects) and(other effects) effects {
+	return effects{e.writes || other.writes, e.removes || other.removes, e.reshapes || other.reshapes}
+}

@@ -1,0 +1,107 @@
+package mutating
+
+import (
+	"admitc.dev/admitc/compiler/celast"
+	"admitc.dev/admitc/compiler/runtime/ir"
+	"admitc.dev/admitc/lower/internal/celgen"
+)
+
+// itemsOf takes an absent list for an empty one.
+func itemsOf(list *node) *node {
+	return celast.Snippet(`optional.ofNonZeroValue(_0).orValue([])`, list)
+}
+
+// overlay gives a map with other values for some keys, where null takes a key
+// out. CEL cannot add maps, but transformMapEntry joins those that share no key.
+// If nothing changes the map stays as it is, and so stays absent if it was.
+func overlay(base, values *node) *node {
+	return celgen.Let("was", base, func(base *node) *node {
+		return celast.Snippet(`[_1.transformMap(k, v, v != _0[?k].orValue(null), v)].map(changes,
+			changes.size() == 0 ? _0 : [
+				dyn(_0 == null ? {} : _0.transformMap(k, v, !(k in changes), v)),
+				dyn(changes.transformMap(k, v, v != null, v))
+			].transformMapEntry(i, part, part))[0]`, base, values)
+	})
+}
+
+// inFields gives a map with the value at those fields edited.
+func inFields(base *node, fields []string, edit func(*node) *node) *node {
+	if len(fields) == 0 {
+		return edit(base)
+	}
+	return celgen.Let("was", base, func(base *node) *node {
+		edited := inFields(celgen.Get(base, fields[0]), fields[1:], edit)
+		return overlay(base, celast.Map(fields[:1], []*node{celgen.AsDyn(edited)}))
+	})
+}
+
+// indexed calls a macro that takes each item with its index.
+func indexed(list *node, macro string, arguments func(index, item *node) []*node) *node {
+	return celgen.Macro(list, macro, []string{"i", ir.VarItem}, func(v []*node) []*node { return arguments(v[0], v[1]) })
+}
+
+func mapIndexed(list *node, body func(index, item *node) *node) *node {
+	return indexed(list, "transformList", func(index, item *node) []*node { return []*node{body(index, item)} })
+}
+
+// key is an ir.Key with its values as expressions.
+type key struct {
+	ir.KeyField
+	spellings []*node
+}
+
+func constantKeys(where []ir.Key) []key {
+	keys := make([]key, len(where))
+	for i, given := range where {
+		keys[i].KeyField = given.KeyField
+		for _, spelling := range given.Spellings() {
+			keys[i].spellings = append(keys[i].spellings, celast.Literal(spelling.Const))
+		}
+	}
+	return keys
+}
+
+func keyOf(item *node, field ir.KeyField) *node {
+	return item.FindOr(field.Field, celast.Literal(field.Default))
+}
+
+// selects tells whether the item has all of the keys.
+func selects(item *node, keys []key) *node {
+	var terms []*node
+	for _, key := range keys {
+		var spellings []*node
+		for _, spelling := range key.spellings {
+			spellings = append(spellings, celast.Equals(keyOf(item, key.KeyField), spelling))
+		}
+		terms = append(terms, celast.Or(spellings...))
+	}
+	return celast.And(terms...)
+}
+
+// same compares two items by their identity, or else as a whole.
+func same(a, b *node, identity []ir.KeyField) *node {
+	if len(identity) == 0 {
+		return celast.Equals(a, b)
+	}
+	var terms []*node
+	for _, field := range identity {
+		terms = append(terms, celast.Equals(keyOf(a, field), keyOf(b, field)))
+	}
+	return celast.And(terms...)
+}
+
+func contains(list, item *node, identity []ir.KeyField) *node {
+	return celgen.Over(list, "exists", "other", func(other *node) *node { return same(item, other, identity) })
+}
+
+// counterpart gives what the item at that index is in another version of its list.
+func counterpart(list, index, item *node, identity []ir.KeyField) *node {
+	if len(identity) == 0 {
+		return celast.Snippet(`_0[?_1].orValue(null)`, list, index)
+	}
+	return celgen.Let("others", itemsOf(list), func(others *node) *node {
+		alike := celgen.Over(others, "filter", "other", func(other *node) *node { return same(item, other, identity) })
+		return celast.Snippet(`_1 < _0.size() && _2 ? _0[_1] : _3[?0].orValue(null)`,
+			others, index, same(item, others.Index(index), identity), alike)
+	})
+}

@@ -1,0 +1,127 @@
+package mutating
+
+import (
+	"slices"
+
+	"admitc.dev/admitc/compiler/celast"
+	"admitc.dev/admitc/compiler/runtime/ir"
+	"admitc.dev/admitc/lower/internal/celgen"
+)
+
+// gates computes the baseline that ir.Gate describes, on demand, and with only
+// the steps that can affect what a gate compares. Mostly there are none, and the
+// baseline is the request's object.
+type gates struct {
+	*target
+	variables *celgen.Variables
+
+	templates map[string]*node
+	targets   *node
+}
+
+// templateChanged tells whether the baseline's pod template differs from the stored one.
+func (g *gates) templateChanged(template ir.Path) *node {
+	key := template.String()
+	if g.templates[key] != nil {
+		return g.templates[key]
+	}
+	rules := g.affecting([]ir.Path{template})
+	changed := differs(g.baseline(rules), celgen.OldObject, template)
+	// The evaluator skips a step whose stored match fails. CEL cannot, but a
+	// template that differs without such steps absorbs their failure.
+	if sure := withoutFallibleGates(rules); len(sure) < len(rules) {
+		changed = celast.Or(differs(g.baseline(sure), celgen.OldObject, template), changed)
+	}
+	g.templates[key] = g.variables.Define("", "template changed", changed.Commented("Whether this UPDATE starts a rollout anyway."))
+	return g.templates[key]
+}
+
+func withoutFallibleGates(rules []rule) []rule {
+	return slices.DeleteFunc(slices.Clone(rules), func(r rule) bool {
+		return r.matchMayFail() && slices.ContainsFunc(r.steps, func(step *ir.Step) bool { return step.Gate != "" })
+	})
+}
+
+// targetBaseline returns the baseline, as far as TargetChanged gates look at it.
+func (g *gates) targetBaseline() *node {
+	if g.targets == nil {
+		var compared []ir.Path
+		for _, rule := range g.rules {
+			for _, step := range rule.steps {
+				if step.Gate == ir.TargetChanged {
+					compared = append(compared, step.Each.Join(step.Target...))
+				}
+			}
+		}
+		g.targets = g.baseline(g.affecting(compared))
+	}
+	return g.targets
+}
+
+func (g *gates) baseline(rules []rule) *node {
+	baseline := pass{target: g.target, variables: g.variables, prefix: "baseline "}
+	baseline.run(rules)
+	return baseline.result()
+}
+
+// affecting returns the steps that run in the baseline, and whose writes reach the paths.
+func (g *gates) affecting(paths []ir.Path) []rule {
+	var needed index
+	for _, path := range paths {
+		needed.mark(path, 1)
+	}
+	need := func(reads []ir.Read) {
+		for _, read := range reads {
+			needed.mark(read.Path, 1)
+		}
+	}
+	var rules []rule
+	for _, r := range slices.Backward(g.rules) {
+		var steps []*ir.Step
+		for _, step := range slices.Backward(r.steps) {
+			runs := step.Gate == "" || (step.Gate == ir.TemplateChanged && r.storedMayDiffer())
+			if runs && slices.ContainsFunc(step.Writes(), func(path ir.Path) bool { return needed.find(path).any() > 0 }) {
+				steps = append(steps, step)
+				need(readsOf(step))
+				for _, unit := range unitsOf(step) {
+					needed.mark(unit.path(), 1)
+				}
+			}
+		}
+		if slices.Reverse(steps); len(steps) > 0 {
+			r.steps = steps
+			rules = append(rules, r)
+			need(r.matchReads())
+		}
+	}
+	slices.Reverse(rules)
+	return rules
+}
+
+func targetChanged(at site, target ir.Path) *node {
+	return celgen.Let("stored", at.stored, func(stored *node) *node {
+		if at.baseline == nil {
+			return differs(at.value, stored, target)
+		}
+		return celast.Or(differs(at.value, stored, target), differs(at.baseline, stored, target))
+	})
+}
+
+func differs(a, b *node, path ir.Path) *node { return celgen.Differ(reach(a, path), reach(b, path)) }
+
+// reach gives what is at a path, as a list for each selector on the way.
+func reach(from *node, path ir.Path) *node {
+	fields, rest := leadingFields(path)
+	found := celgen.Get(from, fields...)
+	if len(rest) == 0 {
+		return found
+	}
+	nothing := celgen.Null
+	if _, further := leadingFields(rest[1:]); len(further) > 0 {
+		nothing = celgen.EmptyList
+	}
+	return celgen.Macro(itemsOf(found), "map", []string{"e"}, func(e []*node) []*node {
+		part := reach(e[0], rest[1:])
+		return []*node{celast.And(selects(e[0], constantKeys(rest[0].Items.Where)), celgen.Differ(part, nothing)), part}
+	})
+}

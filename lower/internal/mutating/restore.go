@@ -1,0 +1,78 @@
+package mutating
+
+import (
+	"admitc.dev/admitc/compiler/celast"
+	"admitc.dev/admitc/compiler/runtime/ir"
+	"admitc.dev/admitc/lower/internal/celgen"
+)
+
+// restore walks the value and the stored one side by side.
+func (e editor) restore(value, stored *node, path ir.Path) *node {
+	fields, rest := leadingFields(path)
+	stored = celgen.Get(stored, fields...)
+	return inFields(value, fields, func(target *node) *node {
+		switch {
+		case len(rest) > 0:
+			return e.withKeys(rest[0].Items.Where, func(keys []key) *node {
+				return sideBySide(target, stored, keys, func(l lists) *node { return e.restoreIn(l, rest) })
+			})
+		case e.Op == ir.RestoreOmitted:
+			return celast.If(celgen.Present(target), target, stored)
+		default:
+			return stored
+		}
+	})
+}
+
+// lists is a list and its stored version, with the indexes that a selector takes in each.
+type lists struct {
+	// original may be null, unlike items.
+	original, items, stored *node
+	present, kept           *node
+}
+
+func sideBySide(list, stored *node, keys []key, body func(lists) *node) *node {
+	indexes := func(items *node) *node {
+		return indexed(items, "transformList", func(index, item *node) []*node { return []*node{selects(item, keys), index} })
+	}
+	return celgen.Let("items", itemsOf(list), func(items *node) *node {
+		return celgen.Let("stored", itemsOf(stored), func(stored *node) *node {
+			return celgen.Let("present", indexes(items), func(present *node) *node {
+				return celgen.Let("kept", indexes(stored), func(kept *node) *node {
+					return body(lists{list, items, stored, present, kept})
+				})
+			})
+		})
+	})
+}
+
+func (e editor) restoreIn(l lists, path ir.Path) *node {
+	run := l.withStoredRun(path[0].Items.Identity)
+	if len(path) == 1 && e.Op == ir.Restore {
+		return run
+	}
+	inPlace := l.items
+	if len(path) > 1 {
+		inPlace = mapIndexed(l.items, func(index, item *node) *node {
+			// Duplicates are paired in order, and any beyond the stored ones with the first.
+			pair := celast.Snippet(`_1.size() == 0 ? dyn(null) : _0[_1[?_2.indexOf(_3)].orValue(_1[0])]`, l.stored, l.kept, l.present, index)
+			return celast.If(celast.In(index, l.present), e.restore(item, pair, path[1:]), item)
+		})
+	}
+	return celast.If(celast.Snippet(`_0.size() == 0`, l.present), run, inPlace)
+}
+
+// withStoredRun replaces the selected items by the stored ones, at the place that ir.Restore describes.
+func (l lists) withStoredRun(identity []ir.KeyField) *node {
+	followers := indexed(l.items, "transformList", func(index, item *node) []*node {
+		return []*node{indexed(l.stored, "exists", func(at, other *node) []*node {
+			return []*node{celast.Snippet(`_0 > _1[0] && _2`, at, l.kept, same(item, other, identity))}
+		}), index}
+	})
+	start := celast.Snippet(`_0.size() > 0 ? _0[0] : (_1 + [int(_2[0]), _3.size()]).min()`, l.present, followers, l.kept, l.items)
+	replaced := celgen.Let("start", start, func(start *node) *node {
+		return celast.Snippet(`_0.transformList(i, e, i < _4, e) + _3.map(i, _1[i]) + _0.transformList(i, e, i >= _4 && !(i in _2), e)`,
+			l.items, l.stored, l.present, l.kept, start)
+	})
+	return celast.If(celast.Snippet(`_2.map(i, _0[i]) == _3.map(i, _1[i])`, l.items, l.stored, l.present, l.kept), l.original, replaced)
+}

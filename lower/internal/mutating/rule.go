@@ -1,0 +1,111 @@
+package mutating
+
+import (
+	"slices"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"admitc.dev/admitc/compiler/celast"
+	"admitc.dev/admitc/compiler/runtime/ir"
+	"admitc.dev/admitc/lower/internal/admission"
+	"admitc.dev/admitc/lower/internal/celgen"
+)
+
+type node = celast.Node
+
+// rule is a mutation's rule, with the steps that a pass runs.
+type rule struct {
+	*ir.Rule
+	mutation string
+	steps    []*ir.Step
+}
+
+// matches returns the rule's match, and those of its Exceptions.
+func (r *rule) matches() []ir.Match {
+	matches := []ir.Match{r.Match}
+	for _, exception := range r.Exceptions {
+		matches = append(matches, exception.Match)
+	}
+	return matches
+}
+
+func labelKeys(selector *metav1.LabelSelector) []string {
+	var keys []string
+	for _, requirement := range celgen.Requirements(selector) {
+		keys = append(keys, requirement.Key)
+	}
+	return keys
+}
+
+// storedMayDiffer reports whether an UPDATE can take an object into or out of the match.
+func (r *rule) storedMayDiffer() bool {
+	return slices.ContainsFunc(r.matches(), func(match ir.Match) bool {
+		return match.LabelSelector != nil || match.WhenStored != nil || len(objectReads(match.When)) > 0 ||
+			(match.NamespaceSelector != nil && r.Kind.Covers("", "Namespace"))
+	})
+}
+
+func (r *rule) matchMayFail() bool { return !total(r.Match.When, r.Match.WhenStored) }
+
+func total(exprs ...*ir.Expr) bool {
+	return !slices.ContainsFunc(exprs, func(expr *ir.Expr) bool { return expr != nil && !expr.Total })
+}
+
+// verdicts are a rule's matches, judged once before its first step.
+type verdicts struct {
+	new, stored *node
+	// exceptions tells, for each Exception, whether it holds for the new object.
+	exceptions []*node
+}
+
+func (p *pass) judge(r *rule, object *node) verdicts {
+	names := celgen.Names{Object: object}
+	match := r.Match
+	match.ExcludeNamespaces = admission.Without(match.ExcludeNamespaces, p.excluded)
+	judgeOn := func(of *node, prefix string, when func(ir.Match) *ir.Expr) (matches *node, exceptions []*node) {
+		subject := celgen.Subject{Object: of, Kinds: p.kinds}
+		terms := []*node{subject.IsOneOf([]ir.Kind{r.Kind}), subject.Selects(match)}
+		for _, exception := range r.Exceptions {
+			holds := celast.And(subject.Covers(exception), names.Condition(when(exception.Match)))
+			holds = p.name(r, prefix+"exception "+exception.Name, "Exception "+exception.Name, holds)
+			if exceptions = append(exceptions, holds); !exception.ItemsOnly {
+				terms = append(terms, celast.Not(holds))
+			}
+		}
+		return p.name(r, prefix+"matches", prefix+"match", celast.And(append(terms, names.Condition(when(match)))...)), exceptions
+	}
+	var v verdicts
+	v.new, v.exceptions = judgeOn(object, "", func(match ir.Match) *ir.Expr { return match.When })
+	if v.stored = v.new; p.operation == ir.Update && r.storedMayDiffer() {
+		v.stored, _ = judgeOn(celgen.OldObject, "stored ", func(match ir.Match) *ir.Expr {
+			if match.WhenStored != nil {
+				return match.WhenStored
+			}
+			return match.When
+		})
+	}
+	return v
+}
+
+// meet combines the two matches. As in the evaluator, a side that settles the
+// outcome absorbs a failure of the other.
+func (v verdicts) meet(needs ir.Needs) *node {
+	switch {
+	case needs == ir.OnlyNewMatch:
+		return celast.And(v.new, v.onlyNew())
+	case needs == ir.StoredMatches:
+		return v.stored
+	case needs == ir.EitherMatches && v.stored != v.new:
+		return celast.Or(v.new, v.stored)
+	default:
+		return v.new
+	}
+}
+
+// onlyNew tells, where the new object matches, whether the stored one does not.
+func (v verdicts) onlyNew() *node {
+	if v.stored == v.new {
+		return celgen.False
+	}
+	return celast.Not(v.stored)
+}
