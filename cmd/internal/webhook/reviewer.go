@@ -23,7 +23,7 @@ import (
 type reviewer struct {
 	evaluator *eval.Evaluator
 	digest    string
-	// namespaces and resolve are nil unless the bundle needs them.
+	// namespaces is nil unless the bundle reads them.
 	namespaces *namespaces
 	resolve    eval.Resolver
 

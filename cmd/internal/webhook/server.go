@@ -14,6 +14,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"admitc.dev/admitc/cmd/internal/webhook/provider"
 	"admitc.dev/admitc/compiler/runtime/bundle"
 )
 
@@ -50,6 +51,11 @@ func newServer(o options, log *slog.Logger, decisions io.Writer) (*server, error
 			return nil, fmt.Errorf("the bundle reads namespaces: %w", err)
 		}
 	}
+	providers, err := provider.New(program.Providers, s.certificate.current.Load)
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", o.bundle, err)
+	}
+	s.reviewer.resolve = providers.Resolve
 	if o.decisionLog {
 		s.reviewer.decisions = slog.New(slog.NewJSONHandler(decisions, nil))
 	}
