@@ -24,7 +24,7 @@ func (d *Document) Plain(node *yaml.Node) any {
 	case yaml.MappingNode:
 		fields := make(map[string]any, len(node.Content)/2)
 		for key, value := range Fields(node) {
-			fields[plainKey(key)] = d.Plain(value)
+			fields[Key(key)] = d.Plain(value)
 		}
 		return fields
 	case yaml.SequenceNode:
@@ -42,7 +42,8 @@ func (d *Document) Plain(node *yaml.Node) any {
 	return value
 }
 
-func plainKey(key *yaml.Node) string {
+// Key returns a map's key as kubectl would send it.
+func Key(key *yaml.Node) string {
 	switch value := Scalar(key).(type) {
 	case string:
 		return value

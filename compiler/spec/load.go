@@ -70,7 +70,7 @@ func (l *loader) add(d Document) {
 		} else {
 			l.problems.Errorf(diag.Spec, d.At(document.Field(d.Node, "apiVersion")), "unknown apiVersion %q; did you mean %q?", d.APIVersion, APIVersion)
 		}
-	case strings.HasSuffix(group, ".gatekeeper.sh"):
+	case d.isGatekeepers():
 		l.set.Gatekeeper = append(l.set.Gatekeeper, d)
 		l.foundSpec = l.foundSpec || group != "test.gatekeeper.sh"
 	case group == apiextensionsv1.GroupName && d.Kind == "CustomResourceDefinition":
