@@ -23,22 +23,36 @@ func (e *editor) record(op string, at *place, value any) {
 
 // set gives a place a value that is not nil, creating what is missing on the way.
 func (e *editor) set(at *place, value any) {
-	switch {
-	case at.value != nil && ir.Equal(at.value, value):
-	case at.value != nil:
-		e.record("replace", at, value)
-		at.store(ir.Clone(value))
-	case at.items != nil:
+	if at.value == nil && at.items != nil {
 		e.insert(at, value)
-	default:
-		if around := at.parent; around.value == nil && around.items != nil {
-			e.insert(around, itemWith(around.items.Where))
-		} else if around.value == nil {
-			e.set(around, map[string]any{})
-		}
-		e.record("add", at, value)
-		at.store(ir.Clone(value))
+		return
 	}
+	if at.value == nil {
+		at.value = e.fieldsAt(at.parent)[at.field]
+	}
+	switch {
+	case at.value == nil:
+		e.record("add", at, value)
+	case ir.Equal(at.value, value):
+		return
+	default:
+		e.record("replace", at, value)
+	}
+	at.store(ir.Clone(value))
+}
+
+// fieldsAt returns the map at a place, which it creates if need be. A new item
+// starts with its keys, so places below it may no longer be absent.
+func (e *editor) fieldsAt(at *place) map[string]any {
+	if at.value == nil && at.items != nil {
+		e.insert(at, itemWith(at.items.Where))
+	} else if at.value == nil {
+		at.value = e.fieldsAt(at.parent)[at.field]
+	}
+	if _, ok := at.value.(map[string]any); !ok {
+		e.set(at, map[string]any{})
+	}
+	return at.value.(map[string]any)
 }
 
 // insert puts an item into its list, before the one that has its index.
