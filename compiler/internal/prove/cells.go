@@ -1,0 +1,191 @@
+package prove
+
+import (
+	"slices"
+
+	"admitc.dev/admitc/compiler/celast"
+	"admitc.dev/admitc/compiler/kube"
+	"admitc.dev/admitc/compiler/runtime/ir"
+)
+
+// cell is a place that some steps look at or write, with the values that matter there.
+type cell struct {
+	path   ir.Path
+	values []any
+}
+
+// survey collects the cells of some steps, by the part of the request that they lie in.
+type survey struct {
+	*prover
+	world                      *world
+	object, namespace, request []cell
+	names, namespaces          []ir.Glob
+	// guessing adds values that may make a computed part misbehave.
+	guessing bool
+}
+
+func (v *survey) add(root string, path ir.Path, values ...any) {
+	switch c := (cell{path, values}); {
+	case isNamespaceName(root, path):
+		v.namespaces = append(v.namespaces, globsOf(values)...)
+	case root == ir.VarRequest && sameLists(path, ir.Fields("name")), root != ir.VarNamespace && sameLists(path, namePath):
+		v.names = append(v.names, globsOf(values)...)
+	case root == ir.VarRequest:
+		if len(path) > 1 && path[0].Field == "userInfo" {
+			v.request = append(v.request, c)
+		}
+	case len(path) == 0 || path[0].Field == "kind" || path[0].Field == "apiVersion":
+	case root == ir.VarNamespace:
+		v.namespace = append(v.namespace, c)
+	default:
+		v.object = append(v.object, c)
+	}
+}
+
+func isNamespaceName(root string, path ir.Path) bool {
+	switch root {
+	case ir.VarRequest:
+		return sameLists(path, ir.Fields("namespace"))
+	case ir.VarNamespace:
+		return sameLists(path, namePath) || sameLists(path, labelPath(namespaceNameLabel))
+	}
+	return sameLists(path, ir.Fields("metadata", "namespace"))
+}
+
+const namespaceNameLabel = "kubernetes.io/metadata.name"
+
+func globsOf(values []any) []ir.Glob {
+	var globs []ir.Glob
+	for _, value := range values {
+		if text, ok := value.(string); ok && text != "" {
+			globs = append(globs, ir.Glob(text))
+		}
+	}
+	return globs
+}
+
+func (v *survey) addMatch(match ir.Match) {
+	v.names = append(v.names, match.Names...)
+	v.namespaces = slices.Concat(v.namespaces, match.Namespaces, filter(match.ExcludeNamespaces, func(glob ir.Glob) bool {
+		return !slices.Contains(v.checked.Settings.ExcludeNamespaces, glob) // no rule acts there
+	}))
+	for _, f := range slices.Concat(labelFacts(ir.VarObject, match.LabelSelector), labelFacts(v.world.namespaceRoot(), match.NamespaceSelector)) {
+		v.add(f.root, f.path, f.values...)
+	}
+	v.addExpr(match.When, nil)
+}
+
+func (v *survey) addStep(s *step) {
+	v.addMatch(s.rule.Match)
+	for _, exception := range s.rule.exceptions() {
+		v.addMatch(exception.Match)
+	}
+	for _, expr := range s.Exprs() {
+		v.addExpr(expr, s.Each)
+	}
+	for _, w := range s.writes {
+		switch path := v.concrete(w.path); {
+		case w.verb == rewrites:
+			v.add(ir.VarObject, path, imageSamples(w.edit.Image)...)
+		case w.value.IsConst():
+			v.add(ir.VarObject, path, w.value.Const)
+		default:
+			v.add(ir.VarObject, path)
+		}
+	}
+	if s.Gate != "" {
+		v.add(ir.VarObject, v.concrete(s.gateNoise()))
+	}
+}
+
+// gateNoise returns a place whose change opens the step's gate, and matters to nothing else.
+func (s *step) gateNoise() ir.Path {
+	if s.Gate == ir.TemplateChanged {
+		return s.rule.Template.Join(ir.Fields("metadata", "annotations", "example.org/restarted")...)
+	}
+	return s.target()
+}
+
+// concrete cuts a path at its first computed key.
+func (v *survey) concrete(path ir.Path) ir.Path {
+	for i, segment := range path {
+		if segment == anyField {
+			return path[:i]
+		}
+		if segment.Items != nil && slices.ContainsFunc(segment.Items.Where, func(key ir.Key) bool { return !key.Value.IsConst() }) {
+			return path[:i].Join(everyItem)
+		}
+	}
+	return path
+}
+
+func (v *survey) addExpr(expr *ir.Expr, each ir.Path) {
+	if expr == nil {
+		return
+	}
+	tests, others := scope{world: v.world, each: each}.tests(v.parse(expr))
+	for _, t := range tests {
+		v.add(t.root, t.path, t.cases()...)
+	}
+	if len(others) == 0 || !v.guessing {
+		return
+	}
+	literals := literalsIn(v.parse(expr))
+	for _, r := range expr.Reads {
+		schema := v.world.schemaAt(r.Path)
+		if r.Root == ir.VarRequest {
+			schema = requestSchema.At(r.Path.Pattern())
+		}
+		if r.Shallow {
+			v.add(r.Root, r.Path)
+		} else {
+			v.add(r.Root, r.Path, guesses(schema, r.Path, literals)...)
+		}
+	}
+}
+
+func literalsIn(n *celast.Node) []any {
+	var literals []any
+	n.Walk(func(part *celast.Node) bool {
+		if part.Kind == celast.LiteralKind && isScalar(part.Value) && !slices.Contains(literals, part.Value) {
+			literals = append(literals, part.Value)
+		}
+		return part.Kind != celast.IndexKind || literalsOf(part.Target, &literals)
+	})
+	return literals
+}
+
+// literalsOf passes over an index, which names a place and not a value.
+func literalsOf(target *celast.Node, literals *[]any) bool {
+	*literals = append(*literals, literalsIn(target)...)
+	return false
+}
+
+// derivedDefaults returns the server's writes that depend on other fields, and
+// that the knot is in doubt about for this step.
+func (k *knot) derivedDefaults(s *step) []kube.ServerWrite {
+	var found []kube.ServerWrite
+	for _, d := range k.doubts {
+		if (d.trouble == serverChanges || d.trouble == serverUndoes) && d.steps[0].id == s.id {
+			found = append(found, filter(k.world.server.overlapping(d.at), func(w kube.ServerWrite) bool { return len(w.From) > 0 })...)
+		}
+	}
+	return found
+}
+
+// addSources adds the fields from which the server derives what is in doubt.
+func (v *survey) addSources(k *knot, s *step) {
+	for _, written := range k.derivedDefaults(s) {
+		for _, from := range written.From {
+			source, path := v.world.pathOf(from), v.world.pathOf(written.Path)
+			v.add(ir.VarObject, v.concrete(source))
+			for _, c := range filter(v.object, func(c cell) bool { return len(c.path) >= len(path) && overlap(c.path, path) }) {
+				if source[len(source)-1] == anyField {
+					v.add(ir.VarObject, parentOf(source).Join(c.path[len(c.path)-1]), c.values...)
+				} else if len(written.From) == 1 && len(c.path) > len(path) {
+					v.add(ir.VarObject, source.Join(c.path[len(path):]...), c.values...)
+				}
+			}
+		}
+	}
+}

@@ -1,0 +1,221 @@
+package prove
+
+import (
+	"maps"
+	"slices"
+
+	"admitc.dev/admitc/compiler/kube"
+	"admitc.dev/admitc/compiler/runtime/ir"
+)
+
+// shape is the tree of some cells. Choosing one option at each node gives a
+// value, and all choices together give every case that the cells tell apart.
+type shape struct {
+	// options start with nil: absent, unless something inside is present.
+	options []any
+	// dimension is the node's place in a list of choices.
+	dimension int
+	names     []string
+	fields    []*shape
+	items     []*shape
+	// keys are what an item has in any case.
+	keys []ir.Key
+}
+
+type shaper struct {
+	// sizes has the number of options of each dimension.
+	sizes []int
+	// others is how many values beside the constants a leaf takes. Comparing two
+	// objects needs two.
+	others int
+	// irregular says why the choices may miss a case.
+	irregular string
+}
+
+func (b *shaper) dimension(size int) int {
+	b.sizes = append(b.sizes, size)
+	return len(b.sizes) - 1
+}
+
+// grow makes the node for cells whose paths agree up to depth. The sample is
+// what every valid object has there, if anything.
+func (b *shaper) grow(cells []cell, depth int, schema *kube.Schema, sample any) *shape {
+	node := &shape{options: []any{nil}}
+	named := map[string][]cell{}
+	var listed []cell
+	touched := false
+	for _, c := range cells {
+		switch {
+		case len(c.path) == depth:
+			touched, node.options = true, append(node.options, c.values...)
+		case c.path[depth].Items == nil:
+			named[c.path[depth].Field] = append(named[c.path[depth].Field], c)
+		default:
+			listed = append(listed, c)
+		}
+	}
+	node.names = slices.Sorted(maps.Keys(named))
+	if len(node.options) > 1 && len(named)+len(listed) > 0 && b.others > 1 {
+		b.irregular = "a whole and its parts are compared on UPDATE"
+	}
+	samples, _ := sample.(object)
+	for _, name := range node.names {
+		node.fields = append(node.fields, b.grow(named[name], depth+1, schema.Field(name), samples[name]))
+	}
+	switch {
+	case len(named) > 0:
+		node.options = append(node.options, b.surroundings(schema, node.names, touched, samples != nil)...)
+	case len(listed) > 0:
+		node.items = b.growItems(listed, depth, schema)
+		if typeOf(schema) == kube.Any || !schema.OmitZero {
+			node.options = append(node.options, []any{})
+		}
+	default:
+		node.options = b.withOthers(node.options, schema)
+	}
+	node.options = distinct(node.options)
+	node.dimension = b.dimension(len(node.options))
+	return node
+}
+
+func (b *shaper) withOthers(options []any, schema *kube.Schema) []any {
+	if typeOf(schema) == kube.Bool {
+		return append(options, true, false)
+	}
+	for _, option := range options {
+		// Comparisons part the numbers into ranges, each of which needs its two.
+		if number, ok := option.(int64); ok && b.others > 1 {
+			options = append(options, number-1)
+		}
+	}
+	for range b.others {
+		options = append(options, otherValue(schema, options))
+	}
+	if typeOf(schema) == kube.Object {
+		options = append(options, object{})
+	}
+	return options
+}
+
+// surroundings returns what a map may hold beside the fields that matter.
+func (b *shaper) surroundings(schema *kube.Schema, names []string, touched, alwaysThere bool) []any {
+	if typeOf(schema) == kube.Object {
+		switch {
+		case touched:
+			return []any{object{}, nthObject(schema, 0, names)}
+		case alwaysThere:
+			return nil
+		}
+		return []any{object{}}
+	}
+	key, _ := otherValue(nil, anys(names)).(string)
+	options := []any{object{key: nthValue(schema.Field(key), 0)}}
+	if schema == nil || !schema.OmitZero {
+		options = append(options, object{})
+	}
+	return options
+}
+
+// growItems makes an item for each selector, and last one that none selects.
+// Items do not see each other, so one of each is enough.
+func (b *shaper) growItems(cells []cell, depth int, list *kube.Schema) []*shape {
+	schema := list.At(kube.Path{ir.Any})
+	selectors := map[string]*ir.Items{}
+	for _, c := range cells {
+		if items := c.path[depth].Items; len(items.Where) > 0 {
+			selectors[items.String()] = items
+		}
+	}
+	var nodes []*shape
+	var taken []any
+	for _, text := range slices.Sorted(maps.Keys(selectors)) {
+		selector := ir.Segment{Items: selectors[text]}
+		own := filter(cells, func(c cell) bool { return selectsAllOf(&ir.Items{Where: c.path[depth].Items.Where}, selector.Items) })
+		for _, other := range slices.Sorted(maps.Keys(selectors)) {
+			if other != text && !apart(selector, ir.Segment{Items: selectors[other]}) {
+				b.irregular = "the selectors [" + text + "] and [" + other + "] may find the same item"
+				own = append(own, keyCells(cells[0].path[:depth+1], selectors[other])...)
+			}
+		}
+		nodes = append(nodes, b.growItem(own, depth, schema, selector.Items.Where))
+		for _, key := range selector.Items.Where {
+			taken = append(taken, key.Value.Const)
+		}
+	}
+	rest := filter(cells, func(c cell) bool { return len(c.path[depth].Items.Where) == 0 })
+	if len(rest) == 0 {
+		return append(nodes, b.growItem(nil, depth, schema, wholeItem(otherValue(schema, taken))))
+	}
+	return append(nodes, b.growItem(rest, depth, schema, otherKeys(list, rest, depth+1, taken)))
+}
+
+func wholeItem(value any) []ir.Key { return []ir.Key{{Value: ir.Value{Const: value}}} }
+
+func keyCells(item ir.Path, selector *ir.Items) []cell {
+	var cells []cell
+	for _, key := range selector.Where {
+		cells = append(cells, cell{item.Join(ir.Fields(key.Field...)...), []any{key.Value.Const}})
+	}
+	return cells
+}
+
+// otherKeys gives the unselected item its first key, unless that is a cell.
+func otherKeys(list *kube.Schema, cells []cell, depth int, taken []any) []ir.Key {
+	if list == nil || len(list.Keys) == 0 || list.Elem.Field(list.Keys[0]) == nil ||
+		slices.ContainsFunc(cells, func(c cell) bool { return len(c.path) > depth && c.path[depth].Field == list.Keys[0] }) {
+		return nil
+	}
+	value := otherValue(list.Elem.Field(list.Keys[0]), taken)
+	return []ir.Key{{KeyField: ir.KeyField{Field: list.Keys[:1]}, Value: ir.Value{Const: value}}}
+}
+
+func (b *shaper) growItem(cells []cell, depth int, schema *kube.Schema, keys []ir.Key) *shape {
+	if len(keys) == 1 && len(keys[0].Field) == 0 {
+		return &shape{options: []any{nil, keys[0].Value.Const}, dimension: b.dimension(2)}
+	}
+	// A key is the same in every case.
+	cells = filter(cells, func(c cell) bool {
+		return !slices.ContainsFunc(keys, func(key ir.Key) bool { return slices.Equal(key.Field, c.path[depth+1:].Pattern()) })
+	})
+	if typeOf(schema) == kube.Any && len(keys) > 0 {
+		schema = &kube.Schema{Type: kube.Object, Open: true}
+	}
+	node := b.grow(cells, depth+1, schema, nil)
+	node.keys = keys
+	return node
+}
+
+// build returns the value for some choices, or nil if it is absent.
+func (s *shape) build(choices []int) any {
+	value := ir.Clone(s.options[choices[s.dimension]])
+	for i, field := range s.fields {
+		if built := field.build(choices); built != nil {
+			value = with(value, s.names[i:i+1], built)
+		}
+	}
+	for _, item := range s.items {
+		if built := item.build(choices); built != nil {
+			items, _ := value.([]any)
+			value = append(items, built)
+		}
+	}
+	if value != nil {
+		for _, key := range s.keys {
+			value = with(value, key.Field, ir.Clone(key.Value.Const))
+		}
+	}
+	return value
+}
+
+// with puts a leaf into a value, making maps on the way.
+func with(value any, names []string, leaf any) any {
+	if len(names) == 0 {
+		return leaf
+	}
+	fields, _ := value.(object)
+	if fields == nil {
+		fields = object{}
+	}
+	fields[names[0]] = with(fields[names[0]], names[1:], leaf)
+	return fields
+}

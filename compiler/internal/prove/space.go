@@ -1,0 +1,215 @@
+package prove
+
+import (
+	"iter"
+	"maps"
+	"slices"
+
+	authenticationv1 "k8s.io/api/authentication/v1"
+
+	"admitc.dev/admitc/compiler/kube"
+	"admitc.dev/admitc/compiler/runtime/ir"
+)
+
+// purpose is what a space of requests is for.
+type purpose int
+
+const (
+	exhaustive purpose = iota // every case, valid or not
+	searching                 // valid objects that may show a fault
+)
+
+// space is a set of requests, each given by one choice in each dimension.
+type space struct {
+	shaper
+	world   *world
+	purpose purpose
+	// objectSize is how many of the first dimensions belong to the object. On
+	// UPDATE as many come last, and say how the old object's choices differ.
+	objectSize                       int
+	update, rawToo                   bool
+	object, namespaceObject, request *shape
+	name, namespace                  *shape
+}
+
+func (p *prover) newSpace(k *knot, steps []*step, operation ir.Operation, purpose purpose) *space {
+	v := &survey{prover: p, world: k.world, guessing: purpose == searching}
+	for _, s := range steps {
+		if s.pass.operation == ir.Create || operation == ir.Update || s.isVolatile() {
+			v.addStep(s)
+		}
+	}
+	for _, s := range k.steps {
+		v.addSources(k, s)
+	}
+	return v.space(operation, purpose)
+}
+
+func (v *survey) space(operation ir.Operation, purpose purpose) *space {
+	w := v.world
+	s := &space{world: w, purpose: purpose, update: operation == ir.Update, shaper: shaper{others: 1}}
+	if s.update {
+		s.others = 2
+	}
+	s.object = s.growRoot(v.object, w.kind.Schema, w.stored(w.kind.Minimal()))
+	s.objectSize, s.others = len(s.sizes), 1
+	s.namespaceObject = s.growRoot(v.namespace, v.checked.Catalog.Lookup("", "", "Namespace").Schema, object{"metadata": object{}})
+	s.request = s.growRoot(v.request, requestSchema, object{"userInfo": object{}})
+	namespaces := namesFitting(v.namespaces, "default")
+	switch {
+	case w.name.IsNamespace():
+		v.names, namespaces = slices.Concat(v.names, v.namespaces), []any{""}
+	case w.kind.Scope == kube.Cluster:
+		namespaces = []any{""}
+	case w.kind.Scope == kube.UnknownScope:
+		namespaces = append(namespaces, "")
+	}
+	s.name, s.namespace = s.oneOf(namesFitting(v.names, "example")), s.oneOf(namespaces)
+	if s.update {
+		s.sizes = append(s.sizes, s.sizes[:s.objectSize]...)
+	}
+	s.rawToo = purpose == exhaustive && slices.ContainsFunc(v.object, func(c cell) bool {
+		return slices.ContainsFunc(w.server.overlapping(c.path), func(written kube.ServerWrite) bool { return len(written.Path) == len(c.path) })
+	})
+	return s
+}
+
+func (s *space) growRoot(cells []cell, schema *kube.Schema, sample object) *shape {
+	if len(cells) == 0 {
+		return s.oneOf([]any{object{}})
+	}
+	root := s.grow(cells, 0, schema, sample)
+	root.options, s.sizes[root.dimension] = []any{object{}}, 1
+	return root
+}
+
+func (s *space) oneOf(options []any) *shape {
+	return &shape{options: options, dimension: s.dimension(len(options))}
+}
+
+// size counts the requests, up to a little over the budget.
+func (s *space) size() int {
+	size := 1
+	for _, options := range s.sizes {
+		size = min(size*options, maxTrials+1)
+	}
+	return size
+}
+
+// requests yields them all, those with the fewest fields first.
+func (s *space) requests(yield func(*request) bool) {
+	choices := make([]int, len(s.sizes))
+	// choose makes exactly count of the dimensions from first on take another option than their first.
+	var choose func(first, count int) bool
+	choose = func(first, count int) bool {
+		if count == 0 {
+			return s.yieldChoices(choices, yield)
+		}
+		for d := first; d <= len(choices)-count; d++ {
+			for choices[d] = 1; choices[d] < s.sizes[d]; choices[d]++ {
+				if !choose(d+1, count-1) {
+					return false
+				}
+			}
+			choices[d] = 0
+		}
+		return true
+	}
+	for count := 0; count <= len(choices) && choose(0, count); count++ {
+	}
+}
+
+// sample yields the smallest requests, and then as many of any size.
+func (s *space) sample(count int) iter.Seq[*request] {
+	return func(yield func(*request) bool) {
+		left, stopped := count, false
+		s.requests(func(r *request) bool {
+			left, stopped = left-1, !yield(r)
+			return left > 0 && !stopped
+		})
+		// A fixed sequence, so that the verdict is the same on every run.
+		choices, state := make([]int, len(s.sizes)), uint64(1)
+		for i := 0; i < count && left == 0 && !stopped; i++ {
+			for d, size := range s.sizes {
+				state = state*6364136223846793005 + 1442695040888963407
+				choices[d] = int(state>>33) % size
+			}
+			stopped = !s.yieldChoices(choices, yield)
+		}
+	}
+}
+
+func (s *space) yieldChoices(choices []int, yield func(*request) bool) bool {
+	r := s.context(choices)
+	r.written = s.build(choices, r)
+	if r.object = s.world.stored(r.written); r.object == nil {
+		return true
+	}
+	if s.update {
+		shifted, shifts := slices.Clone(choices), choices[len(choices)-s.objectSize:]
+		for d, shift := range shifts {
+			shifted[d] = (shifted[d] + shift) % s.sizes[d]
+		}
+		r.writtenOld = s.build(shifted, r)
+		if r.old = s.world.stored(r.writtenOld); r.old == nil {
+			return true
+		}
+	}
+	undefaulted := *r
+	undefaulted.object, undefaulted.raw = r.written, true
+	return yield(r) && (!s.rawToo || yield(&undefaulted))
+}
+
+func (s *space) context(choices []int) *request {
+	r := &request{user: authenticationv1.UserInfo{Username: exampleUser, Groups: anotherUser.Groups}}
+	r.namespace, _ = s.namespace.build(choices).(string)
+	if r.namespace != "" {
+		built := with(s.namespaceObject.build(choices), namePath.Pattern(), r.namespace)
+		r.namespaceObject, _ = with(built, labelPath(namespaceNameLabel).Pattern(), r.namespace).(object)
+	}
+	user := partOf(ir.Value{Const: s.request.build(choices)}, "userInfo")
+	if name, ok := partOf(user, "username").Const.(string); ok {
+		r.user.Username = name
+	}
+	groups, _ := partOf(user, "groups").Const.([]any)
+	for _, group := range globsOf(groups) {
+		r.user.Groups = append(slices.Clip(r.user.Groups), string(group))
+	}
+	return r
+}
+
+func (s *space) build(choices []int, r *request) object {
+	kind := s.world.kind
+	built, _ := with(s.object.build(choices), namePath.Pattern(), s.name.build(choices)).(object)
+	maps.Copy(built, object{"apiVersion": kind.APIVersion(), "kind": kind.Kind})
+	if r.namespace != "" {
+		with(built, []string{"metadata", "namespace"}, r.namespace)
+	}
+	if s.purpose == searching {
+		complete(built, kind.Minimal(), kind.Schema)
+	}
+	return built
+}
+
+// fitting yields a few small requests that have the labels which the matches ask for.
+func (s *space) fitting(matches ...ir.Match) iter.Seq[*request] {
+	return func(yield func(*request) bool) {
+		for r := range s.sample(denialCases) {
+			for _, match := range matches {
+				satisfy(r.written, labelFacts(ir.VarObject, match.LabelSelector))
+				satisfy(r.namespaceObject, labelFacts(ir.VarNamespace, match.NamespaceSelector))
+			}
+			if r.object = s.world.stored(r.written); !yield(r) {
+				return
+			}
+		}
+	}
+}
+
+func satisfy(o object, labels []fact) {
+	for _, f := range labels {
+		if o != nil && !f.holds(nil) {
+			with(o, f.path.Pattern(), append(slices.Clip(f.values), otherText)[0])
+		}
+	}
+}

@@ -1,0 +1,151 @@
+package prove
+
+import (
+	"fmt"
+	"slices"
+)
+
+// The budget for one knot. Past it, the verdict is unproven.
+const (
+	// maxOrders is every order of seven mutations.
+	maxOrders = 5040
+	// maxTrials counts one case in one order as a trial.
+	maxTrials = 50_000
+	// searchCases is how many requests are tried, smallest first, where they cannot all be.
+	searchCases = 300
+)
+
+// untie decides each knot, and adds the orders that it proves to the graph.
+func (p *prover) untie(knots []*knot) {
+	var proved, open []*knot
+	obstacles, failed := map[*knot]string{}, map[string]bool{}
+	for _, k := range knots {
+		if failed[k.signature()] {
+			continue // the same steps, for another kind or list
+		}
+		if k.has(selfReading) {
+			open = append(open, k)
+		} else if obstacles[k] = p.enumerate(k); k.orders != nil {
+			proved = append(proved, k)
+		} else {
+			failed[k.signature()], open = true, append(open, k)
+		}
+	}
+	tries := maxTrials
+	if !p.chooseOrders(proved, &tries) {
+		p.refuseForWantOfOrder(proved)
+		return
+	}
+	p.refute(open, obstacles)
+}
+
+func (k *knot) signature() string {
+	parts := make([]string, len(k.steps))
+	for i, s := range k.steps {
+		parts[i] = fmt.Sprint(s.name(), s.Index)
+	}
+	slices.Sort(parts)
+	return fmt.Sprint(slices.Compact(parts))
+}
+
+// enumerate tries every case in every order. It sets the knot's orders if some
+// pass and all of those agree, and otherwise says what stood in the way.
+func (p *prover) enumerate(k *knot) (obstacle string) {
+	steps, obstacle := p.abstract(k)
+	if obstacle != "" {
+		return obstacle
+	}
+	orders, all := p.candidateOrders(k)
+	if !all {
+		return fmt.Sprintf("there are more than %d orders to try", maxOrders)
+	}
+	c := newContest(steps, orders)
+	for _, operation := range k.operations() {
+		cases := p.newSpace(k, steps, operation, exhaustive)
+		if cases.irregular != "" {
+			return cases.irregular
+		}
+		if cases.size() > maxTrials || !c.run(cases.requests, maxTrials) {
+			return fmt.Sprintf("there are more than %d cases to try", maxTrials)
+		}
+	}
+	if survivors := c.survivors(); len(survivors) > 0 && c.dissenter() == nil {
+		for _, survivor := range survivors {
+			k.orders = append(k.orders, survivor.order)
+		}
+	}
+	return "some cases fail, though no valid object was found that shows it"
+}
+
+// candidateOrders lists the orders of the knot's mutations that keep to after,
+// and to the dependencies that lie on no cycle. If there are too many, all is false.
+func (p *prover) candidateOrders(k *knot) (orders [][]*mutation, all bool) {
+	linked := map[[2]*mutation]bool{}
+	for _, s := range k.steps {
+		for _, next := range s.next {
+			if p.component[s.mutation().id] != p.component[next.mutation().id] && slices.Contains(k.steps, next) {
+				linked[[2]*mutation{s.mutation(), next.mutation()}] = true
+			}
+		}
+	}
+	return permutations(k.mutations(), maxOrders, func(a, b *mutation) bool { return b.isAfter(a) || linked[[2]*mutation{a, b}] })
+}
+
+// permutations lists up to limit orders in which before is kept to.
+func permutations(mutations []*mutation, limit int, before func(a, b *mutation) bool) (orders [][]*mutation, all bool) {
+	var extend func(order, rest []*mutation) bool
+	extend = func(order, rest []*mutation) bool {
+		if len(rest) == 0 {
+			orders = append(orders, slices.Clone(order))
+			return len(orders) <= limit
+		}
+		for i, next := range rest {
+			ready := !slices.ContainsFunc(rest, func(other *mutation) bool { return before(other, next) })
+			if ready && !extend(append(order, next), slices.Concat(rest[:i], rest[i+1:])) {
+				return false
+			}
+		}
+		return true
+	}
+	all = extend(nil, mutations)
+	return orders[:min(len(orders), limit)], all
+}
+
+// chooseOrders finds for each knot a proved order such that the graph has no cycle.
+func (p *prover) chooseOrders(knots []*knot, tries *int) bool {
+	if len(knots) == 0 {
+		return true
+	}
+	why := cause{format: "trying every case of %[3]s shows that one pass is enough with %[1]s before %[2]s", at: knots[0].chief().at}
+	for _, order := range knots[0].orders {
+		if *tries--; *tries < 0 {
+			return false
+		}
+		if !p.graph.allows(order) {
+			continue
+		}
+		var added []int
+		for i := 1; i < len(order); i++ {
+			if p.graph.add(order[i-1], order[i], why) {
+				added = append(added, i)
+			}
+		}
+		if p.chooseOrders(knots[1:], tries) {
+			return true
+		}
+		for _, i := range added {
+			p.graph.remove(order[i-1], order[i])
+		}
+	}
+	return false
+}
+
+func (g *graph) allows(order []*mutation) bool {
+	for i := 1; i < len(order); i++ {
+		ahead := g.reachable(order[i])
+		if slices.ContainsFunc(order[:i], func(earlier *mutation) bool { return ahead[earlier.id] }) {
+			return false
+		}
+	}
+	return true
+}
