@@ -80,19 +80,29 @@ func (n Names) expand(root *Node) *Node {
 }
 
 // Get reads fields in turn, and gives null if one is absent.
-func Get(from *Node, fields ...string) *Node {
+func Get(from *Node, fields ...string) *Node { return GetOr(from, fields, Null) }
+
+// GetOr is Get with another fallback.
+func GetOr(from *Node, fields []string, fallback *Node) *Node {
 	if len(fields) == 0 {
 		return from
 	}
-	return lookup(from, fields).Call("orValue", Null)
-}
-
-// lookup is an optional read. It carries on where from is a Get itself.
-func lookup(from *Node, fields []string) *Node {
-	if from.IsCall("orValue") && IsNull(from.Args[0]) {
+	if isGet(from) {
 		from = from.Target
 	}
-	return from.Find(fields...)
+	found := from.Find(fields...)
+	if found.Kind == celast.IndexKind { // the checker would give it the fallback's type
+		fallback = celast.Dyn(fallback)
+	}
+	return found.Call("orValue", fallback)
+}
+
+func isGet(n *Node) bool {
+	if !n.IsCall("orValue") {
+		return false
+	}
+	fallback := n.Args[0]
+	return IsNull(fallback) || (fallback.IsCall("dyn") && IsNull(fallback.Args[0]))
 }
 
 // IsNull reports whether the node is the literal null.
@@ -158,8 +168,10 @@ func isDyn(n *Node) bool {
 		return n.Name != ir.VarRequest
 	case n.Kind == celast.IndexKind && isLet(n.Target):
 		return isDyn(n.Target.Args[len(n.Target.Args)-1])
-	case n.Kind == celast.SelectKind, n.Kind == celast.IndexKind, n.Kind == celast.CommentKind, n.IsCall("orValue"):
+	case n.Kind == celast.SelectKind, n.Kind == celast.IndexKind, n.Kind == celast.CommentKind:
 		return isDyn(n.Target)
+	case n.IsCall("orValue"):
+		return isDyn(n.Args[0]) || (n.Target.Kind == celast.SelectKind && isDyn(n.Target))
 	case n.IsCall(operators.Conditional):
 		return isDyn(n.Args[1]) || isDyn(n.Args[2])
 	}

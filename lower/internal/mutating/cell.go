@@ -80,6 +80,16 @@ func unitsOf(step *ir.Step) []unit {
 	return units
 }
 
+// cellsOf returns all that a step can change. That is more than its Writes, where
+// an edit creates list items on its way.
+func cellsOf(step *ir.Step) []ir.Path {
+	var paths []ir.Path
+	for _, unit := range unitsOf(step) {
+		paths = append(paths, unit.path())
+	}
+	return paths
+}
+
 func deletesItem(edit ir.Edit) bool {
 	return len(edit.Path) == 0 && (edit.Op == ir.Remove || edit.Op == ir.Restore || edit.Op == ir.RemoveNew)
 }

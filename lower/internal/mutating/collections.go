@@ -62,7 +62,7 @@ func constantKeys(where []ir.Key) []key {
 }
 
 func keyOf(item *node, field ir.KeyField) *node {
-	return item.FindOr(field.Field, celast.Literal(field.Default))
+	return celgen.GetOr(item, field.Field, celast.Literal(field.Default))
 }
 
 // selects tells whether the item has all of the keys.

@@ -79,12 +79,11 @@ func (g *gates) affecting(paths []ir.Path) []rule {
 	for _, r := range slices.Backward(g.rules) {
 		var steps []*ir.Step
 		for _, step := range slices.Backward(r.steps) {
-			runs := step.Gate == "" || (step.Gate == ir.TemplateChanged && r.storedMayDiffer())
-			if runs && slices.ContainsFunc(step.Writes(), func(path ir.Path) bool { return needed.find(path).any() > 0 }) {
+			if inBaseline(&r, step) && needed.overlapsAny(cellsOf(step)) {
 				steps = append(steps, step)
 				need(readsOf(step))
-				for _, unit := range unitsOf(step) {
-					needed.mark(unit.path(), 1)
+				for _, path := range cellsOf(step) {
+					needed.mark(path, 1)
 				}
 			}
 		}
@@ -96,6 +95,10 @@ func (g *gates) affecting(paths []ir.Path) []rule {
 	}
 	slices.Reverse(rules)
 	return rules
+}
+
+func inBaseline(r *rule, step *ir.Step) bool {
+	return step.Gate == "" || (step.Gate == ir.TemplateChanged && r.storedMayDiffer())
 }
 
 func targetChanged(at site, target ir.Path) *node {

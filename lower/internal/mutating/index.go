@@ -1,6 +1,10 @@
 package mutating
 
-import "admitc.dev/admitc/compiler/runtime/ir"
+import (
+	"slices"
+
+	"admitc.dev/admitc/compiler/runtime/ir"
+)
 
 // index finds the highest mark on the paths that overlap a path, in time that
 // does not grow with their number. It takes all items of a list for one, and a
@@ -51,4 +55,8 @@ func (x *index) find(path ir.Path) (found overlaps) {
 	}
 	found.same, found.inside = x.at, max(x.inFields, x.inItems)
 	return found
+}
+
+func (x *index) overlapsAny(paths []ir.Path) bool {
+	return slices.ContainsFunc(paths, func(path ir.Path) bool { return x.find(path).any() > 0 })
 }

@@ -95,6 +95,6 @@ func (p *pass) guard(t task, s *stage) {
 	p.runStep(t, s, &cells)
 	settled := cells.unchanged(s.input)
 	text := fmt.Sprintf("mutation %s, step %d: the step would change its own result again", t.rule.mutation, t.step.Index+1)
-	name := fmt.Sprint(t.step.Index+1, " settles")
+	name := fmt.Sprintf("step%d settles", t.step.Index+1)
 	p.check(t.rule, p.define(t.rule, name, "guard", celast.If(settled, celgen.True, celgen.Fail(text))))
 }

@@ -62,7 +62,12 @@ func (s *scheduler) place(t task, stage int, reads []ir.Read) int {
 	}
 	for _, unit := range writes {
 		earlier := s.written.find(unit.path())
-		stage = max(stage, s.open, earlier.around, earlier.same-1, earlier.inside, s.read.find(unit.path()).any())
+		// Edits of a cell can chain within a stage, but for a removal: the maps
+		// that an earlier write created must stay.
+		if !unit.effects().removes {
+			earlier.same--
+		}
+		stage = max(stage, s.open, earlier.any(), s.read.find(unit.path()).any())
 	}
 	for _, read := range reads {
 		s.read.mark(read.Path, stage)

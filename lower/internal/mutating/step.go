@@ -79,7 +79,7 @@ func (s *stepper) label(suffix string) string {
 	if s.isGuard {
 		suffix = "again " + suffix
 	}
-	return fmt.Sprint(s.step.Index+1, " ", suffix)
+	return fmt.Sprintf("step%d %s", s.step.Index+1, suffix)
 }
 
 func (s *stepper) comment(text string) string {

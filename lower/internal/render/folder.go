@@ -1,6 +1,7 @@
 package render
 
 import (
+	"fmt"
 	"maps"
 	"path"
 	"slices"
@@ -18,16 +19,26 @@ const (
 	referencesFile = "kustomizeconfig.yaml"
 )
 
-// nameReferences teaches kustomize what it knows of validating policies alone.
-// Without it a namePrefix renames the policy, and its binding binds nothing.
-const nameReferences = `nameReference:
-  - group: admissionregistration.k8s.io
-    kind: ` + mutatingPolicy + `
-    fieldSpecs:
-      - group: admissionregistration.k8s.io
-        kind: ` + mutatingBinding + `
-        path: spec/policyName
-`
+// reference is a field that names an object of the same API group.
+type reference struct{ group, kind, path string }
+
+// references has, by the kind that holds them, those that kustomize does not know.
+// Without its entry a namePrefix renames a policy, and its binding binds nothing.
+var references = map[string]reference{
+	mutatingBinding: {"admissionregistration.k8s.io", mutatingPolicy, "spec/policyName"},
+	"Certificate":   {"cert-manager.io", "Issuer", "spec/issuerRef/name"},
+}
+
+func referencesOf(kinds map[string]bool) string {
+	var text strings.Builder
+	for _, kind := range slices.Sorted(maps.Keys(kinds)) {
+		if to, ok := references[kind]; ok {
+			fmt.Fprintf(&text, "  - group: %[1]s\n    kind: %[2]s\n    fieldSpecs:\n      - {group: %[1]s, kind: %[3]s, path: %[4]s}\n",
+				to.group, to.kind, kind, to.path)
+		}
+	}
+	return text.String()
+}
 
 func (g Group) file() string {
 	if g.Component == Runtime {
@@ -41,22 +52,22 @@ func (g Group) file() string {
 func (m *Manifests) Files() map[string][]byte {
 	files := map[string][]byte{}
 	resources := map[string][]string{policiesFolder: nil}
-	hasBindings := false
+	kinds := map[string]map[string]bool{runtimeFolder: {}, policiesFolder: {}}
 	for _, document := range m.documents {
+		folder, rest, _ := strings.Cut(document.file, "/")
 		lead := separator
 		if files[document.file] == nil {
-			folder, rest, _ := strings.Cut(document.file, "/")
 			resources[folder] = append(resources[folder], rest)
 			lead = Header
 		}
 		files[document.file] = append(append(files[document.file], lead...), document.text...)
-		hasBindings = hasBindings || kindOf(document.object) == mutatingBinding
+		kinds[folder][kindOf(document.object)] = true
 	}
 	for folder, names := range resources {
 		text := kustomizationOf(names)
-		if folder == policiesFolder && hasBindings {
+		if unknown := referencesOf(kinds[folder]); unknown != "" {
 			text += "configurations:\n  - " + referencesFile + "\n"
-			files[path.Join(folder, referencesFile)] = []byte(Header + nameReferences)
+			files[path.Join(folder, referencesFile)] = []byte(Header + "nameReference:\n" + unknown)
 		}
 		files[path.Join(folder, kustomization)] = []byte(text)
 	}
