@@ -39,13 +39,14 @@ func rewrite(n *Node, bound Bound, replace func(*Node, Bound) *Node) *Node {
 		return replaced
 	}
 	inner := append(slices.Clip(bound), n.Binds()...)
-	return n.mapParts(
+	return n.MapParts(
 		func(target *Node) *Node { return rewrite(target, bound, replace) },
 		func(arg *Node) *Node { return rewrite(arg, inner, replace) })
 }
 
-// mapParts maps the parts that are expressions, and copies n only if one changes.
-func (n *Node) mapParts(mapTarget, mapArg func(*Node) *Node) *Node {
+// MapParts maps the parts that are expressions, and copies n only if one changes.
+// What a macro declares is in scope in its arguments, and not in its target.
+func (n *Node) MapParts(mapTarget, mapArg func(*Node) *Node) *Node {
 	mapped := *n
 	if n.Target != nil {
 		mapped.Target = mapTarget(n.Target)
@@ -88,7 +89,7 @@ func Substitute(n *Node, replacements map[string]*Node) *Node {
 		}
 		n = renameDeclared(n, incoming)
 	}
-	return n.mapParts(
+	return n.MapParts(
 		func(target *Node) *Node { return Substitute(target, replacements) },
 		func(arg *Node) *Node { return Substitute(arg, inner) })
 }
@@ -101,7 +102,7 @@ func Avoiding(n *Node, names ...string) *Node {
 		taken[name] = true
 	}
 	var avoid func(*Node) *Node
-	avoid = func(n *Node) *Node { return renameDeclared(n, taken).mapParts(avoid, avoid) }
+	avoid = func(n *Node) *Node { return renameDeclared(n, taken).MapParts(avoid, avoid) }
 	return avoid(n)
 }
 
@@ -120,7 +121,7 @@ func renameDeclared(macro *Node, taken map[string]bool) *Node {
 			fresh = fmt.Sprint(name, n)
 		}
 		renaming := map[string]*Node{name: Ident(fresh)}
-		renamed := *macro.mapParts(
+		renamed := *macro.MapParts(
 			func(target *Node) *Node { return target },
 			func(arg *Node) *Node { return Substitute(arg, renaming) })
 		renamed.Args = slices.Clone(renamed.Args)

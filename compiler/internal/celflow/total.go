@@ -1,0 +1,206 @@
+package celflow
+
+import (
+	"regexp"
+	"slices"
+
+	"github.com/google/cel-go/common/operators"
+
+	"admitc.dev/admitc/compiler/celast"
+	"admitc.dev/admitc/compiler/kube"
+)
+
+// Holds rewrites a condition so that it is false where it would have failed.
+// CEL cannot catch a failure, so each cause gets a test of its own. If total is
+// false there remains a cause that no test is known for, such as int("x").
+func Holds(condition *celast.Node, scope Scope) (guarded *celast.Node, total bool) {
+	g := guarder{types: Analyze(condition, scope).types, scope: scope, total: true}
+	return g.gives(condition, true), g.total
+}
+
+type guarder struct {
+	types map[*celast.Node]kube.Type
+	scope Scope
+	total bool
+}
+
+// gives returns a condition that is true where n evaluates to want, and false
+// where it evaluates otherwise or fails.
+func (g *guarder) gives(n *celast.Node, want bool) *celast.Node {
+	switch {
+	case n.IsCall(operators.LogicalNot):
+		return g.gives(n.Args[0], !want)
+	case n.IsCall(operators.LogicalAnd), n.IsCall(operators.LogicalOr):
+		left, right := g.gives(n.Args[0], want), g.gives(n.Args[1], want)
+		if n.IsCall(operators.LogicalAnd) == want {
+			return conjunction(left, right)
+		}
+		return celast.Or(left, right)
+	case n.IsCall(operators.Conditional):
+		return celast.Or(
+			conjunction(g.gives(n.Args[0], true), g.gives(n.Args[1], want)),
+			conjunction(g.gives(n.Args[0], false), g.gives(n.Args[2], want)))
+	case (n.IsCall("exists") || n.IsCall("all")) && len(n.Binds()) == 1:
+		quantifier := "all"
+		if n.IsCall("exists") == want {
+			quantifier = "exists"
+		}
+		return conjunction(g.typed(n.Target, kube.List, kube.Map), n.Target.Call(quantifier, n.Args[0], g.gives(n.Args[1], want)))
+	case want:
+		return conjunction(g.typed(n, kube.Bool), n)
+	}
+	return conjunction(g.typed(n, kube.Bool), celast.Not(n))
+}
+
+// conjunction joins conditions, and states none twice.
+func conjunction(conditions ...*celast.Node) *celast.Node {
+	var terms []*celast.Node
+	seen := map[string]bool{}
+	for _, term := range celast.And(conditions...).Conjuncts() {
+		if text := term.String(); !seen[text] {
+			seen[text] = true
+			terms = append(terms, term)
+		}
+	}
+	return celast.And(terms...)
+}
+
+var celTypeNames = map[kube.Type]string{
+	kube.String: "string", kube.Int: "int", kube.Number: "double", kube.Bool: "bool", kube.List: "list", kube.Map: "map",
+}
+
+// typed returns the condition under which n evaluates to one of the types.
+func (g *guarder) typed(n *celast.Node, wanted ...kube.Type) *celast.Node {
+	defined, result := g.defined(n)
+	if slices.Contains(wanted, inCEL(result)) {
+		return defined
+	}
+	tests := make([]*celast.Node, len(wanted))
+	for i, each := range wanted {
+		tests[i] = celast.Equals(celast.Call("type", celast.Dyn(n)), celast.Ident(celTypeNames[each]))
+	}
+	return conjunction(defined, celast.Or(tests...))
+}
+
+// defined returns the condition under which n does not fail, and then its type.
+func (g *guarder) defined(n *celast.Node) (*celast.Node, kube.Type) {
+	switch n.Kind {
+	case celast.LiteralKind:
+		return nil, literalType(n)
+	case celast.IdentKind:
+		return nil, g.types[n]
+	case celast.SelectKind, celast.IndexKind:
+		return g.present(n), g.types[n]
+	case celast.ListKind:
+		return g.allDefined(n.Args...), kube.List
+	case celast.MapKind:
+		return g.allDefined(n.Args...), kube.Map
+	case celast.CallKind:
+		return g.callDefined(n)
+	default:
+		g.total = false
+		return nil, kube.Any
+	}
+}
+
+func (g *guarder) allDefined(nodes ...*celast.Node) *celast.Node {
+	conditions := make([]*celast.Node, len(nodes))
+	for i, node := range nodes {
+		conditions[i], _ = g.defined(node)
+	}
+	return conjunction(conditions...)
+}
+
+var alwaysPresent = []string{
+	"object.metadata", "object.kind", "object.apiVersion", "request.operation", "request.userInfo", "request.kind", "request.kind.kind",
+}
+
+// present guards the part of a chain of selections that comes before any ?.
+func (g *guarder) present(n *celast.Node) *celast.Node {
+	var fields []string
+	for ; n.Kind == celast.SelectKind || n.Kind == celast.IndexKind; n = n.Target {
+		name, named := n.Field()
+		switch {
+		case !named, n.Target.IsIdent("variables"):
+			g.total = false
+			return nil
+		case isOptional(n):
+			continue
+		case slices.Contains(alwaysPresent, n.String()):
+			return n.Has(fields...)
+		}
+		fields = slices.Insert(fields, 0, name)
+	}
+	base, _ := g.defined(n)
+	if len(fields) == 0 {
+		return base
+	}
+	// Unlike has(), this is safe on a null, such as oldObject on CREATE.
+	return conjunction(base, n.Find(fields...).Call("hasValue"))
+}
+
+var (
+	stringTests     = []string{"startsWith", "endsWith", "contains"}
+	stringFunctions = []string{"lowerAscii", "upperAscii", "trim", "labelValue"}
+)
+
+func (g *guarder) callDefined(n *celast.Node) (*celast.Node, kube.Type) {
+	operands := n.Args
+	if n.Target != nil {
+		operands = slices.Concat([]*celast.Node{n.Target}, n.Args)
+	}
+	switch {
+	case len(operands) == 0, n.Binds() != nil:
+	case n.Name == operators.Has && operands[0].Kind == celast.SelectKind:
+		return g.typed(operands[0].Target, kube.Map), kube.Bool
+	case isEquality(n), n.Name == "hasValue":
+		return g.allDefined(operands...), kube.Bool
+	case n.Name == "dyn":
+		return g.defined(operands[0])
+	case n.Name == "orValue" && len(operands) == 2:
+		return g.fallbackDefined(n)
+	case n.Name == operators.In:
+		return conjunction(g.allDefined(operands[0]), g.typed(operands[1], kube.List, kube.Map)), kube.Bool
+	case n.Name == "size":
+		return g.typed(operands[0], kube.String, kube.List, kube.Map), kube.Int
+	case slices.Contains(orderings, n.Name) && slices.ContainsFunc(operands, isNumber):
+		return g.allTyped(operands, kube.Int, kube.Number), kube.Bool
+	case slices.Contains(stringTests, n.Name), n.Name == "matches" && isPattern(operands[len(operands)-1]):
+		return g.allTyped(operands, kube.String), kube.Bool
+	case slices.Contains(stringFunctions, n.Name):
+		return g.allTyped(operands, kube.String), kube.String
+	case n.Name == "split" && len(operands) == 2:
+		return g.allTyped(operands, kube.String), kube.List
+	}
+	g.total = false
+	return nil, kube.Any
+}
+
+func (g *guarder) fallbackDefined(n *celast.Node) (*celast.Node, kube.Type) {
+	present, held := g.defined(n.Target)
+	fallback, other := g.defined(n.Args[0])
+	// The fallback is evaluated only where the field is absent.
+	if fallback != nil {
+		fallback = celast.Or(n.Target.Call("hasValue"), fallback)
+	}
+	if inCEL(held) != inCEL(other) {
+		held = kube.Any
+	}
+	return conjunction(present, fallback), held
+}
+
+func (g *guarder) allTyped(nodes []*celast.Node, wanted ...kube.Type) *celast.Node {
+	conditions := make([]*celast.Node, len(nodes))
+	for i, node := range nodes {
+		conditions[i] = g.typed(node, wanted...)
+	}
+	return conjunction(conditions...)
+}
+
+func isNumber(n *celast.Node) bool { return literalType(n) == kube.Int || literalType(n) == kube.Number }
+
+func isPattern(n *celast.Node) bool {
+	pattern, constant := n.Value.(string)
+	_, err := regexp.Compile(pattern)
+	return constant && err == nil
+}
