@@ -1,0 +1,154 @@
+package check
+
+import (
+	"slices"
+	"time"
+
+	"admitc.dev/admitc/compiler/diag"
+	"admitc.dev/admitc/compiler/runtime/ir"
+	"admitc.dev/admitc/compiler/spec"
+)
+
+// exception is an Exception that is in force.
+type exception struct {
+	*source
+	spec.Exception
+	kinds []kind
+	match ir.Match
+	// sought is set once a rule of its has been compiled, and applied once it can
+	// excuse something there.
+	sought, applied bool
+}
+
+func (c *checker) exception(written spec.Exception, now time.Time) {
+	e := &exception{source: c.newSource(written.Name.Value, nil), Exception: written}
+	sound := c.passes(func() {
+		e.kinds, e.match = c.kinds(written.Match.Kinds, true, false), c.match(written.Match, false)
+		e.validate()
+	})
+	if !e.expired(now) && sound {
+		c.exceptions = append(c.exceptions, e)
+	}
+}
+
+func (e *exception) validate() {
+	if len(e.Exception.Policies)+len(e.Exception.Mutations) == 0 {
+		e.Errorf(diag.Spec, e.Name.Pos, "an Exception names policies, mutations or both")
+	}
+	for _, name := range e.Exception.Policies {
+		e.refer(policyKind, name)
+	}
+	for _, name := range e.Exception.Mutations {
+		e.refer(mutationKind, name)
+	}
+	match := e.Match
+	if len(match.Operations) > 0 && len(e.Exception.Mutations) > 0 {
+		e.Errorf(diag.Spec, match.Operations[0].Pos, "only an Exception from policies has operations")
+	}
+	narrowing := len(match.Kinds) + len(match.Names) + len(match.Namespaces) + len(match.ExcludeNamespaces) + len(match.Operations) +
+		len(selectorKeys(match.LabelSelector)) + len(selectorKeys(match.NamespaceSelector)) + len(match.When.Value) + len(match.Scope.Value)
+	if narrowing == 0 {
+		e.Errorf(diag.Spec, match.Pos, "an Exception's match cannot be empty").Fix = "to turn a rule off, disable it in the Environment"
+	}
+	for _, text := range []spec.Text{match.When, e.Items} {
+		if text.Given() {
+			e.parse(text)
+		}
+	}
+}
+
+func (e *exception) expired(now time.Time) bool {
+	if !e.Expires.Given() {
+		return false
+	}
+	expiry, err := time.Parse(time.DateOnly, e.Expires.Value)
+	if err != nil {
+		e.Errorf(diag.Spec, e.Expires.Pos, "expires is a date such as 2027-03-01, not %q", e.Expires.Value)
+		return true
+	}
+	if now.Before(expiry) {
+		return false
+	}
+	warning := e.Warnf(diag.Expired, e.Expires.Pos, "the Exception %s expired on %s, and is left out", e.name, e.Expires.Value)
+	warning.Names, warning.Fix = []string{e.name}, "delete it, or set a later date"
+	return true
+}
+
+func (e *exception) finish() {
+	e.report()
+	if e.sought && !e.applied {
+		e.Warnf(diag.Ineffective, e.Name.Pos, "the Exception %s can excuse nothing: its rules match none of its kinds, "+
+			"or it has items and they walk no list", e.name).Names = []string{e.name}
+	}
+}
+
+// applied is the Exceptions of one rule or policy.
+type applied struct {
+	from     []*exception
+	compiled []ir.Exception
+}
+
+// exceptionsFrom compiles the Exceptions from a spec, for the kinds of its site.
+func (c *checker) exceptionsFrom(specKind, name string, at *site) *applied {
+	all := &applied{}
+	for _, e := range c.exceptions {
+		names := e.Exception.Policies
+		if specKind == mutationKind {
+			names = e.Exception.Mutations
+		}
+		if !slices.Contains(values[string](names), name) {
+			continue
+		}
+		e.sought = true
+		if compiled, applies := e.compileAt(at.reading(e.source), specKind); applies {
+			e.applied = e.applied || !compiled.ItemsOnly
+			all.from, all.compiled = append(all.from, e), append(all.compiled, compiled)
+		}
+	}
+	return all
+}
+
+func (e *exception) compileAt(at *site, specKind string) (ir.Exception, bool) {
+	compiled := ir.Exception{Name: e.name, Match: e.match, ItemsOnly: e.Items.Given(), Operations: values[ir.Operation](e.Match.Operations)}
+	for _, k := range e.kinds {
+		if slices.ContainsFunc(at.views, func(v *view) bool { return v.kind.Overlaps(k.Kind) }) {
+			compiled.Kinds = append(compiled.Kinds, k.Kind)
+		}
+	}
+	if len(e.kinds) > 0 && compiled.Kinds == nil {
+		return compiled, false
+	}
+	uncovered := func(v *view) bool {
+		return !slices.ContainsFunc(compiled.Kinds, func(k ir.Kind) bool { return k.Covers(v.kind.Group, v.kind.Kind.Kind) })
+	}
+	if !slices.ContainsFunc(at.views, uncovered) {
+		compiled.Kinds = nil
+	}
+	if e.Match.When.Given() {
+		compiled.Match.When = at.excusing(e.Match.When)
+		if specKind == mutationKind {
+			compiled.Match.WhenStored = at.onStored(e.parse(e.Match.When))
+		}
+	}
+	return compiled, true
+}
+
+// excusing compiles a condition of an Exception, which excuses nothing if it fails.
+func (s *site) excusing(text spec.Text) *ir.Expr {
+	guarded, total := s.unfailing(s.parse(text))
+	expr := s.condition(guarded)
+	expr.Total = total
+	return expr
+}
+
+// excuses compiles the Exceptions that have items, for a step or check that has one.
+func (a *applied) excuses(at *site) []ir.Excuse {
+	var excuses []ir.Excuse
+	for index, e := range a.from {
+		if e.Items.Given() && at.meanings[ir.VarItem] != nil {
+			e.applied = true
+			excuses = append(excuses, ir.Excuse{Exception: index, Items: *at.reading(e.source).excusing(e.Items)})
+		}
+	}
+	return excuses
+}

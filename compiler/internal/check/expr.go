@@ -1,0 +1,230 @@
+package check
+
+import (
+	"fmt"
+	"maps"
+	"regexp"
+	"slices"
+
+	"github.com/google/cel-go/cel"
+	"github.com/google/cel-go/common"
+	"github.com/google/cel-go/common/types"
+
+	"admitc.dev/admitc/compiler/celast"
+	"admitc.dev/admitc/compiler/diag"
+	"admitc.dev/admitc/compiler/internal/celflow"
+	"admitc.dev/admitc/compiler/kube"
+	"admitc.dev/admitc/compiler/runtime/celenv"
+	"admitc.dev/admitc/compiler/runtime/ir"
+)
+
+// site is a place in a spec where expressions stand.
+type site struct {
+	*source
+	// views has one entry for each kind that the expressions meet.
+	views []*view
+	// meanings gives the names that the site has, beyond the request's, in terms of the IR's.
+	meanings map[string]*celast.Node
+	// compiled collects the expressions made here, and at the sites derived from it.
+	compiled *[]*celast.Node
+}
+
+// view is what a site's names stand for, for one kind.
+type view struct {
+	kind  kind
+	scope celflow.Scope
+	// present has the places that a condition or an earlier step vouches for.
+	present map[string]bool
+	// repeats is how often an expression at the site is taken to run.
+	repeats float64
+	// reads collects what is read here, and in the views derived from it.
+	reads *[]ir.Read
+}
+
+// derive returns a site that can gain names and knowledge of its own.
+func (s *site) derive() *site {
+	derived := *s
+	derived.meanings = maps.Clone(s.meanings)
+	derived.views = mapped(s.views, func(v *view) *view {
+		copied := *v
+		copied.present = maps.Clone(v.present)
+		return &copied
+	})
+	return &derived
+}
+
+// reading returns the site with the CEL of another spec, such as an Exception's.
+func (s *site) reading(other *source) *site {
+	derived := s.derive()
+	derived.source = other
+	return derived
+}
+
+// condition compiles an expression that must give a bool.
+func (s *site) condition(node *celast.Node) *ir.Expr { return s.expect(node, kube.Bool, "a condition") }
+
+func (s *site) expect(node *celast.Node, wanted kube.Type, what string) *ir.Expr {
+	expr, result := s.compile(node)
+	if result.foreign != "" || !celflow.Fits(result.kind, wanted) {
+		s.Errorf(diag.CEL, position(node), "%s must have type %s, and this has type %s", what, wanted, result)
+	}
+	return expr
+}
+
+// unfailing compiles a condition that counts as false where it would fail.
+func (s *site) unfailing(node *celast.Node) (guarded *celast.Node, total bool) {
+	if len(s.views) == 1 {
+		return celflow.Holds(node, s.views[0].scope)
+	}
+	return celflow.Holds(node, celflow.Scope{Names: map[string]celflow.Shape{ir.VarRequest: celflow.At(celflow.Request)}})
+}
+
+func (s *site) compile(node *celast.Node) (*ir.Expr, typing) {
+	var reads []ir.Read
+	var results []kube.Type
+	for _, v := range s.views {
+		facts := celflow.Analyze(node, v.scope)
+		reads = s.learn(v, facts, reads)
+		results = append(results, facts.Result.Type())
+		s.lint(node, v, facts)
+	}
+	expr, result := s.emit(node)
+	expr.Reads = reads
+	// The checker sees only dyn where a schema knows better, and a call may give
+	// its fallback's type instead.
+	if results = slices.Compact(results); result.kind == kube.Any && len(results) == 1 && node.Kind != celast.CallKind {
+		result.kind = results[0]
+	}
+	return expr, result
+}
+
+// learn takes in the facts for one kind, and adds to reads those that are new.
+func (s *site) learn(v *view, facts *celflow.Facts, reads []ir.Read) []ir.Read {
+	for node, fault := range facts.Faults {
+		if known, judged := s.faults[node]; !judged || (known != "" && fault == "") {
+			s.faults[node] = fault
+		}
+	}
+	maps.Copy(v.present, facts.Tested)
+	*v.reads = append(*v.reads, facts.Reads...)
+	if len(reads) == 0 {
+		return facts.Reads
+	}
+	for _, read := range facts.Reads {
+		if !slices.ContainsFunc(reads, func(r ir.Read) bool { return sameRead(r, read) }) {
+			reads = append(reads, read)
+		}
+	}
+	return reads
+}
+
+func sameRead(a, b ir.Read) bool {
+	return a.Root == b.Root && a.Shallow == b.Shallow && a.Local == b.Local && slices.Equal(a.Path.Pattern(), b.Path.Pattern())
+}
+
+var whereAvailable = map[string]string{
+	ir.VarItem:     "where the path of a step or forEach goes through a list",
+	ir.VarParent:   "as a macro's variable",
+	nameSelf:       "in a step of a Mutation",
+	namePod:        "for a Pod or a workload",
+	nameContainers: "for a Pod or a workload",
+}
+
+// emit rewrites an expression in the IR's names, and has the target's CEL check it.
+func (s *site) emit(node *celast.Node) (*ir.Expr, typing) {
+	for _, name := range slices.Sorted(maps.Keys(node.FreeNames())) {
+		if where := whereAvailable[name]; where != "" && s.meanings[name] == nil {
+			s.Errorf(diag.CEL, positionOf(node, name), "%s exists only %s", name, where)
+			node = unreadable
+		}
+	}
+	final := celast.Substitute(node, s.meanings)
+	text, originAt := celast.PrintLocated(final)
+	result := s.typeOf(text)
+	if result.fault != "" {
+		if loose := s.withDynParams(final); s.typeOf(loose.String()).fault == "" {
+			final, text = loose, loose.String()
+			result = s.typeOf(text)
+		} else {
+			s.reportTyping(result, node, originAt(result.offset))
+		}
+	}
+	*s.compiled = append(*s.compiled, final)
+	return &ir.Expr{Source: text}, result
+}
+
+func positionOf(node *celast.Node, name string) diag.Pos {
+	pos := position(node)
+	node.Walk(func(n *celast.Node) bool {
+		if n.IsIdent(name) {
+			pos = position(n)
+		}
+		return true
+	})
+	return pos
+}
+
+var undeclared = regexp.MustCompile(`^undeclared reference to '([^']*)'.*`)
+
+func (s *site) reportTyping(result typing, node *celast.Node, origin celast.Origin) {
+	pos, message := originPos(origin), result.fault
+	if origin.Source == nil {
+		pos = position(node)
+	}
+	if found := undeclared.FindStringSubmatch(message); found != nil {
+		name := found[1]
+		known := slices.AppendSeq([]string{
+			ir.VarObject, ir.VarOldObject, ir.VarRequest, ir.VarNamespace, ir.VarVariables, ir.VarItem,
+			"params", namePod, nameContainers, nameSelf,
+		}, maps.Keys(celenv.ForTarget(int(s.Settings.Kubernetes)).Functions()))
+		slices.Sort(known)
+		message = fmt.Sprintf("CEL for Kubernetes %s has no %q%s", s.Settings.Kubernetes, name, diag.DidYouMean(name, known))
+	}
+	s.Errorf(diag.CEL, pos, "%s", message).Names = []string{s.name}
+}
+
+// typing is what the target's CEL says of an expression.
+type typing struct {
+	kind kube.Type
+	// foreign names a type that JSON does not have.
+	foreign string
+	fault   string
+	offset  int
+}
+
+func (t typing) String() string {
+	if t.foreign != "" {
+		return t.foreign
+	}
+	return t.kind.String()
+}
+
+var jsonTypes = map[types.Kind]kube.Type{
+	types.DynKind: kube.Any, types.AnyKind: kube.Any, types.TypeParamKind: kube.Any,
+	types.BoolKind: kube.Bool, types.StringKind: kube.String, types.IntKind: kube.Int, types.UintKind: kube.Int,
+	types.DoubleKind: kube.Number, types.ListKind: kube.List, types.MapKind: kube.Map,
+}
+
+func (c *checker) typeOf(text string) typing {
+	result, known := c.types[text]
+	if !known {
+		result = typeCheck(celenv.ForTarget(int(c.Settings.Kubernetes)), text)
+		c.types[text] = result
+	}
+	return result
+}
+
+func typeCheck(env *cel.Env, text string) typing {
+	input := common.NewTextSource(text)
+	checked, issues := env.CompileSource(input)
+	if issues.Err() != nil {
+		first := issues.Errors()[0]
+		offset, _ := input.LocationOffset(first.Location)
+		return typing{fault: first.Message, offset: int(offset)}
+	}
+	kind, isJSON := jsonTypes[checked.OutputType().Kind()]
+	if !isJSON {
+		return typing{foreign: checked.OutputType().String()}
+	}
+	return typing{kind: kind}
+}

@@ -1,0 +1,85 @@
+package check
+
+import (
+	"admitc.dev/admitc/compiler/celast"
+	"admitc.dev/admitc/compiler/internal/celflow"
+	"admitc.dev/admitc/compiler/kube"
+	"admitc.dev/admitc/compiler/runtime/ir"
+)
+
+// The names that specs have and the IR does not.
+const (
+	namePod        = "pod"
+	nameContainers = "containers"
+	nameSelf       = "self"
+)
+
+// The fields of a pod's spec that hold containers.
+const (
+	initContainers      = "initContainers"
+	regularContainers   = "containers"
+	ephemeralContainers = "ephemeralContainers"
+)
+
+var containerLists = []string{initContainers, regularContainers, ephemeralContainers}
+
+// newSite returns the site of a spec's match, to which its caller gives meanings.
+func (s *source) newSite(match ir.Match, kinds ...kind) *site {
+	namespace := s.Catalog.Lookup("", "", "Namespace")
+	return &site{
+		source: s, meanings: map[string]*celast.Node{}, compiled: new([]*celast.Node),
+		views: mapped(kinds, func(k kind) *view {
+			v := &view{kind: k, present: map[string]bool{}, repeats: 1, reads: new([]ir.Read)}
+			v.scope = celflow.Scope{Variables: s.shared, Names: map[string]celflow.Shape{
+				ir.VarObject:    celflow.At(k.place(nil)),
+				ir.VarOldObject: celflow.At(celflow.Place{Root: ir.VarOldObject, Schema: k.facts.Schema}),
+				ir.VarNamespace: celflow.At(celflow.Place{Root: ir.VarNamespace, Schema: namespace.Schema}),
+				ir.VarRequest:   celflow.At(celflow.Request),
+			}}
+			if k.hasPod() {
+				pod := k.place(k.podPath())
+				v.scope.Names[namePod] = celflow.At(pod)
+				v.scope.Names[nameContainers] = celflow.Concatenation(mapped(containerLists, pod.Field("spec").Field)...)
+			}
+			for _, label := range selectedLabels(match, k) {
+				v.vouch(label.Root, label.Path)
+			}
+			return v
+		}),
+	}
+}
+
+// vouch records that the path, and so all on the way to it, is taken to be present.
+func (v *view) vouch(root string, path ir.Path) {
+	for ; len(path) > 0; path = path[:len(path)-1] {
+		v.present[celflow.Place{Root: root, Path: path}.String()] = true
+	}
+}
+
+func (k kind) podPath() ir.Path { return ir.Fields(k.facts.PodPath...) }
+
+func (k kind) schemaAt(path ir.Path) *kube.Schema { return k.facts.Schema.At(path.Pattern()) }
+
+func (k kind) place(path ir.Path) celflow.Place {
+	return celflow.Place{Root: ir.VarObject, Path: path, Schema: k.schemaAt(path)}
+}
+
+var (
+	emptyList = celast.List()
+	emptyMap  = celast.Map(nil, nil)
+)
+
+// podOf gives the pod of an object of that kind, or an empty map.
+func podOf(object *celast.Node, k kind) *celast.Node {
+	if !k.hasPod() {
+		return celast.Dyn(emptyMap)
+	}
+	return object.FindOr(k.facts.PodPath, celast.Dyn(emptyMap))
+}
+
+// containersOf gives all the containers of the pod at that path.
+func containersOf(object *celast.Node, podPath ...string) *celast.Node {
+	return celast.Add(mapped(containerLists, func(list string) *celast.Node {
+		return object.Find(podPath...).FindOr([]string{"spec", list}, emptyList)
+	})...)
+}

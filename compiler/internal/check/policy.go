@@ -1,0 +1,117 @@
+package check
+
+import (
+	"cmp"
+	"slices"
+
+	"admitc.dev/admitc/compiler/diag"
+	"admitc.dev/admitc/compiler/runtime/ir"
+	"admitc.dev/admitc/compiler/spec"
+)
+
+// policy is a spec on its way to the IR.
+type policy struct {
+	*source
+	spec.Policy
+	// header has all but the expressions and On.
+	header ir.Policy
+}
+
+func (c *checker) policy(written spec.Policy) {
+	settings := c.Settings.Environment.Policies[written.Name.Value]
+	if settings.Enabled != nil && !*settings.Enabled {
+		return
+	}
+	origin := Origin{Pos: written.Name.Pos, Parts: mapped(written.Checks, func(check spec.Check) diag.Pos { return check.Pos })}
+	var compiled []ir.Policy
+	if c.passes(func() { compiled = c.policies(written, settings) }) {
+		for _, each := range compiled {
+			c.Policies = append(c.Policies, Policy{Policy: each, Origin: origin})
+		}
+	}
+}
+
+// policies returns the policy itself and, if it can be judged there, its twin for scale.
+func (c *checker) policies(written spec.Policy, settings spec.PolicySettings) []ir.Policy {
+	p := &policy{source: c.newSource(written.Name.Value, c.params(written.Params, settings.Params)), Policy: written}
+	p.lenient = written.Gatekeeper
+	p.declare(written.Variables, true)
+	p.header = ir.Policy{
+		Name:       p.name,
+		Severity:   ir.Severity(cmp.Or(settings.Severity.Value, written.Severity.Value)),
+		Operations: []ir.Operation{ir.Create, ir.Update},
+		Match:      c.match(written.Match, written.Gatekeeper, c.Settings.ExcludeNamespaces...),
+	}
+	p.header.Match.OldLabelsToo = written.Gatekeeper && written.Match.LabelSelector != nil
+	if written.Severity.Given() == written.Action.Given() && !written.Gatekeeper {
+		c.Errorf(diag.Spec, written.Name.Pos, "a Policy needs a severity, LOW, MED or HIGH, or else an action, and not both")
+	}
+	if p.header.Severity == "" {
+		p.header.Action = ir.Action(written.Action.Value)
+	}
+	if len(written.Match.Operations) > 0 {
+		p.header.Operations = slices.Compact(slices.Sorted(slices.Values(values[ir.Operation](written.Match.Operations))))
+	}
+	kinds := c.ruleKinds(written.Match, true, written.Gatekeeper)
+	if len(kinds) == 0 {
+		return nil
+	}
+	main, views := p.compile(kinds, false)
+	compiled := []ir.Policy{main}
+	if scaled := p.scaledKinds(main, views); scaled != nil {
+		twin, _ := p.compile(scaled, true)
+		compiled = append(compiled, twin)
+	}
+	p.report()
+	return compiled
+}
+
+func (p *policy) matches(operation ir.Operation) bool { return slices.Contains(p.header.Operations, operation) }
+
+// compile returns the policy for some kinds, or for their scale subresource, and
+// what it reads of each kind.
+func (p *policy) compile(kinds []kind, onScale bool) (ir.Policy, []*view) {
+	compiled := p.header
+	compiled.Kinds, compiled.On = irKinds(kinds), p.coverage(kinds)
+	if onScale {
+		compiled.On, compiled.Operations = []string{ir.Scale}, []ir.Operation{ir.Update}
+	}
+	at := p.newSite(compiled.Match, kinds...)
+	variables := p.newVariables(at, onScale)
+	if p.Match.When.Given() {
+		compiled.Match.When = at.condition(p.parse(p.Match.When))
+	}
+	exceptions := p.exceptionsFrom(policyKind, p.name, at)
+	compiled.Exceptions = exceptions.compiled
+	ownReads := readsOf(compiled.Match.When)
+	for index, written := range p.Checks {
+		for _, check := range p.check(written, at.derive(), compiled.On, exceptions) {
+			check.Index = index
+			compiled.Checks = append(compiled.Checks, check)
+			ownReads = append(ownReads, readsOf(append(check.Message.Exprs(), check.When, check.Require, check.Violations)...)...)
+		}
+	}
+	compiled.On = slices.DeleteFunc(compiled.On, func(part string) bool {
+		return !slices.ContainsFunc(compiled.Checks, func(check ir.Check) bool { return slices.Contains(check.On, part) })
+	})
+	for _, v := range at.views {
+		*v.reads = append(*v.reads, selectedLabels(compiled.Match, v.kind)...)
+		for _, exception := range compiled.Exceptions {
+			*v.reads = append(*v.reads, selectedLabels(exception.Match, v.kind)...)
+		}
+	}
+	readsOld := slices.ContainsFunc(ownReads, func(read ir.Read) bool { return read.Root == ir.VarOldObject })
+	if p.Existing.Value != "Deny" && p.matches(ir.Update) && !readsOld && !readsUser(ownReads) {
+		compiled.Unchanged = unchanged(at, onScale)
+	}
+	compiled.Variables = variables.used(*at.compiled)
+	return compiled, at.views
+}
+
+// coverage returns the parts of the kinds' resources that the policy may be judged on.
+func (p *policy) coverage(kinds []kind) []string {
+	if p.matches(ir.Update) && slices.ContainsFunc(kinds, kind.mayBePod) {
+		return []string{ir.MainResource, ir.EphemeralContainers, ir.Resize}
+	}
+	return []string{ir.MainResource}
+}

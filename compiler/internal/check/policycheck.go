@@ -1,0 +1,176 @@
+package check
+
+import (
+	"slices"
+	"strings"
+
+	"admitc.dev/admitc/compiler/celast"
+	"admitc.dev/admitc/compiler/diag"
+	"admitc.dev/admitc/compiler/internal/celflow"
+	"admitc.dev/admitc/compiler/kube"
+	"admitc.dev/admitc/compiler/runtime/ir"
+	"admitc.dev/admitc/compiler/spec"
+)
+
+// check compiles one check. Where an added ephemeral container needs other
+// expressions than the Pod, a second check has them.
+func (p *policy) check(written spec.Check, at *site, on []string, exceptions *applied) []ir.Check {
+	if !p.hasCheckForm(written) {
+		return nil
+	}
+	var check ir.Check
+	overContainers := false
+	if written.ForEach.Given() {
+		loops, ok := p.loops(written.ForEach, at)
+		if !ok {
+			return nil
+		}
+		overContainers = loops[0].Uses(nameJudged)
+		check.Loops = mapped(loops, at.loop)
+	}
+	check.Excuses = exceptions.excuses(at)
+	if written.When.Given() {
+		check.When = at.condition(p.parse(written.When))
+	}
+	text := written.Require
+	if written.Violations.Given() {
+		text = written.Violations
+	}
+	verdict := p.parse(text)
+	p.conclude(&check, written, verdict, at)
+
+	check.On = on
+	if !slices.Contains(on, ir.EphemeralContainers) || overContainers || p.lenient {
+		return []ir.Check{check}
+	}
+	if inlined := p.inline(verdict, true); inlined.Uses(nameContainers) {
+		debug := check
+		debug.On, check.On = []string{ir.EphemeralContainers}, withoutEphemeral(on)
+		// It must fail for the Pod, and for the new container alone: an older
+		// offender blocks no debugging, and neither does a rule that wants a sidecar.
+		alone := celast.Substitute(inlined, map[string]*celast.Node{nameContainers: celast.Ident(nameJudged)})
+		if written.Require.Given() {
+			alone = celast.Or(verdict, alone)
+		}
+		p.conclude(&debug, written, alone, at)
+		return []ir.Check{check, debug}
+	}
+	if !slices.ContainsFunc(readsOf(check.When, check.Require, check.Violations), readsEphemeralContainers) {
+		check.On = withoutEphemeral(on)
+	}
+	return []ir.Check{check}
+}
+
+func withoutEphemeral(on []string) []string {
+	return slices.DeleteFunc(slices.Clone(on), func(part string) bool { return part == ir.EphemeralContainers })
+}
+
+func readsEphemeralContainers(read ir.Read) bool {
+	list := ir.Fields("spec", ephemeralContainers)
+	return read.Root == ir.VarObject && read.Path.Overlaps(list) && (!read.Shallow || len(read.Path) >= len(list))
+}
+
+func (p *policy) hasCheckForm(written spec.Check) bool {
+	switch {
+	case written.Violations.Given() && (written.Require.Given() || written.Message != nil):
+		p.Errorf(diag.Spec, written.Pos, "a check has require and message, or violations, and not both")
+	case !written.Violations.Given() && !written.Require.Given():
+		p.Errorf(diag.Spec, written.Pos, "a check needs require")
+	case !written.Violations.Given() && written.Message == nil:
+		p.Errorf(diag.Spec, written.Pos, "a check needs a message")
+	default:
+		return true
+	}
+	return false
+}
+
+// conclude compiles what finds the offenders, and what is said of them.
+func (p *policy) conclude(check *ir.Check, written spec.Check, verdict *celast.Node, at *site) {
+	if written.Violations.Given() {
+		check.Violations = at.expect(verdict, kube.List, "violations")
+		return
+	}
+	check.Require = at.condition(verdict)
+	switch message := p.folded(*written.Message); {
+	case message.CEL != nil:
+		check.Message = ir.Value{Expr: at.expect(p.parse(*message.CEL), kube.String, "a message")}
+	case message.Scalar != nil && strings.TrimSpace(message.Written().Value) != "":
+		check.Message = ir.Value{Const: strings.TrimSpace(message.Written().Value)}
+	default:
+		p.Errorf(diag.Spec, message.Pos, "a message is some text, or {$cel: EXPRESSION}")
+	}
+}
+
+// loops returns the lists that forEach walks, outermost first.
+func (p *policy) loops(text spec.Text, at *site) ([]*celast.Node, bool) {
+	path, ok := p.parsePath(text)
+	if !ok {
+		return nil, false
+	}
+	resolved, k, ok := p.resolveForAny(path, at)
+	if !ok {
+		return nil, false
+	}
+	if resolved[len(resolved)-1].Items == nil {
+		p.Errorf(diag.Spec, text.Pos, "forEach must end in a list's items").Fix = "end it with [*] or [key=value]"
+		return nil, false
+	}
+	from, rest := celast.Ident(nameSubject), resolved
+	switch path.Root {
+	case spec.ContainersRoot:
+		from, rest = celast.Ident(nameJudged), resolved[len(k.facts.PodPath)+2:]
+	case spec.PodRoot:
+		from, rest = celast.Ident(namePod), resolved[len(k.facts.PodPath):]
+	case spec.ObjectRoot:
+	}
+	var loops []*celast.Node
+	start := 0
+	for _, end := range selectors(rest) {
+		list := from.FindOr(rest[start:end-1].Pattern(), emptyList)
+		filter := selects(rest[end-1].Items, "c")
+		if start == 0 && at.meanings[nameJudged] != nil && within(rest, "spec", ephemeralContainers) {
+			filter = celast.And(filter, celast.Snippet("_0.exists(judged, judged.name == c.name)", celast.Ident(nameJudged)))
+		}
+		if !filter.IsBool(true) {
+			list = list.Call("filter", celast.Ident("c"), filter)
+		}
+		loops, from, start = append(loops, list), celast.Ident(ir.VarItem), end
+	}
+	return loops, true
+}
+
+// resolveForAny resolves a path for the first kind that has it. The others have no items.
+func (p *policy) resolveForAny(path spec.Path, at *site) (resolved ir.Path, found kind, ok bool) {
+	var first *diag.Diagnostic
+	for _, v := range at.views {
+		switch each, fault := v.kind.resolve(path, regularContainers); {
+		case fault != nil && first == nil:
+			first = fault
+		case fault == nil && !ok:
+			resolved, found, ok = each, v.kind, true
+		}
+	}
+	if first != nil {
+		first.Names = []string{p.name}
+		if ok {
+			first.Severity, first.Code = diag.Warning, diag.Ineffective
+			first.Message = "this check judges only some of the matched kinds: " + first.Message
+		}
+		p.List = append(p.List, first)
+	}
+	return resolved, found, ok
+}
+
+// loop compiles a list to walk, and makes its items the site's item.
+func (s *site) loop(list *celast.Node) ir.Expr {
+	expr, _ := s.emit(list)
+	for _, v := range s.views {
+		facts := celflow.AnalyzeLoop(list, v.scope)
+		expr.Reads = s.learn(v, facts, expr.Reads)
+		v.scope = v.scope.With(ir.VarItem, facts.Result)
+		v.repeats *= celflow.AssumedLength(facts.Result)
+	}
+	s.meanings[ir.VarItem] = celast.Ident(ir.VarItem)
+	expr.Total = true
+	return *expr
+}

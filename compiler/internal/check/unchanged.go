@@ -1,0 +1,126 @@
+package check
+
+import (
+	"maps"
+	"slices"
+
+	"admitc.dev/admitc/compiler/celast"
+	"admitc.dev/admitc/compiler/runtime/ir"
+)
+
+// unchanged compiles the test for existing: Allow, that an UPDATE changes no
+// image and nothing that was read at the site.
+func unchanged(at *site, onScale bool) *ir.Expr {
+	var object, pod outline
+	for _, v := range at.views {
+		for _, read := range *v.reads {
+			if read.Root != ir.VarObject || v.kind.schemaAt(read.Path) == nil {
+				continue
+			}
+			if v.kind.hasPod() && !onScale && within(read.Path, v.kind.facts.PodPath...) {
+				pod.add(read.Path[len(v.kind.facts.PodPath):], read.Shallow)
+			} else {
+				object.add(read.Path, read.Shallow)
+			}
+		}
+		if v.kind.hasPod() && !onScale {
+			for _, list := range containerLists {
+				pod.add(ir.Fields("spec", list).Join(ir.Segment{Items: &ir.Items{}}, ir.Segment{Field: "image"}), false)
+			}
+		}
+	}
+	containers := pod.takeContainers()
+	expr, _ := at.emit(celast.And(
+		object.same(celast.Ident(ir.VarObject), celast.Ident(ir.VarOldObject)),
+		pod.same(celast.Ident(namePod), celast.Ident(nameOldPod)),
+		containers.same(celast.Ident(nameContainers), celast.Ident(nameOldContainers))))
+	expr.Total = true
+	return expr
+}
+
+// outline is a set of paths, as a tree.
+type outline struct {
+	whole, presence bool
+	fields          map[string]*outline
+	items           *outline
+}
+
+func (o *outline) add(path ir.Path, shallow bool) {
+	for _, segment := range path {
+		next := o.items
+		if segment.Items == nil {
+			next = o.fields[segment.Field]
+		}
+		if next == nil {
+			next = &outline{}
+		}
+		switch {
+		case segment.Items != nil:
+			o.items = next
+		case o.fields == nil:
+			o.fields = map[string]*outline{segment.Field: next}
+		default:
+			o.fields[segment.Field] = next
+		}
+		o = next
+	}
+	o.whole, o.presence = o.whole || !shallow, o.presence || shallow
+}
+
+// takeContainers moves a pod's three lists of containers into one outline, if
+// the same is read of each, which keeps the expression short.
+func (o *outline) takeContainers() *outline {
+	podSpec := o.fields["spec"]
+	if podSpec == nil || podSpec.whole || o.whole {
+		return &outline{}
+	}
+	regular := podSpec.fields[regularContainers]
+	for _, name := range containerLists {
+		list := podSpec.fields[name]
+		if list == nil || list.presence || list.summary().String() != regular.summary().String() {
+			return &outline{}
+		}
+	}
+	maps.DeleteFunc(podSpec.fields, func(name string, _ *outline) bool { return slices.Contains(containerLists, name) })
+	return regular
+}
+
+// same is the condition that two values agree in all that the outline holds.
+func (o *outline) same(a, b *celast.Node) *celast.Node {
+	now, before := o.parts(a, nil), o.parts(b, nil)
+	terms := make([]*celast.Node, len(now))
+	for i := range now {
+		terms[i] = celast.Equals(now[i], before[i])
+	}
+	return celast.And(terms...)
+}
+
+// parts returns an expression for each piece of the outline, which lies at path from base.
+func (o *outline) parts(base *celast.Node, path []string) []*celast.Node {
+	if o.whole {
+		return []*celast.Node{base.Find(path...)}
+	}
+	var parts []*celast.Node
+	if o.presence && len(path) > 0 {
+		parts = append(parts, base.Find(path...).Call("hasValue"))
+	}
+	for _, name := range slices.Sorted(maps.Keys(o.fields)) {
+		parts = append(parts, o.fields[name].parts(base, append(slices.Clip(path), name))...)
+	}
+	if o.items != nil {
+		parts = append(parts, base.FindOr(path, emptyList).Call("map", celast.Ident("x"), o.items.summary()))
+	}
+	return parts
+}
+
+// summary is one value for all the pieces of the item x.
+func (o *outline) summary() *celast.Node {
+	parts := o.parts(celast.Ident("x"), nil)
+	if len(parts) == 1 {
+		return parts[0]
+	}
+	if slices.ContainsFunc(parts, func(part *celast.Node) bool { return part.Kind == celast.CallKind }) {
+		parts = mapped(parts, celast.Dyn)
+	}
+	return celast.List(parts...)
+}

@@ -1,0 +1,135 @@
+package check
+
+import (
+	"slices"
+
+	"admitc.dev/admitc/compiler/celast"
+	"admitc.dev/admitc/compiler/runtime/ir"
+)
+
+// Names that the compiler's own expressions use. No spec can spell them.
+const (
+	// nameSubject is the new object, or the old one on DELETE.
+	nameSubject = "@subject"
+	// nameJudged is containers, or on that subresource the added ephemeral ones.
+	nameJudged        = "@judged"
+	nameOldPod        = "@oldPod"
+	nameOldContainers = "@oldContainers"
+)
+
+// variables are those of one compiled policy: the spec's, and before them the
+// ones that stand for pod and the like.
+type variables struct {
+	declared []string
+	all      []ir.Variable
+	// trees has the expression of each of all.
+	trees []*celast.Node
+}
+
+// newVariables gives the site its meanings, and compiles the spec's variables there.
+func (p *policy) newVariables(at *site, onScale bool) *variables {
+	vars := &variables{declared: p.declared}
+	object, old := celast.Ident(ir.VarObject), celast.Ident(ir.VarOldObject)
+	subject := object
+	switch {
+	case onScale && !p.lenient:
+		// A Scale of 0 has an empty spec.
+		const scaled = `{"metadata": dyn(_0.metadata), "spec": dyn({"replicas": _0.?spec.?replicas.orValue(0)})}`
+		subject = vars.define("scaled", celast.Snippet(scaled, object))
+		at.meanings[ir.VarObject], at.meanings[ir.VarOldObject] = subject, vars.define("oldScaled", celast.Snippet(scaled, old))
+	case p.matches(ir.Delete):
+		subject = vars.define("subject", celast.Snippet(`request.operation == "DELETE" ? _1 : _0`, object, old))
+	}
+	at.meanings[nameSubject] = subject
+	for _, v := range at.views {
+		v.scope.Names[nameSubject], v.scope.Names[nameJudged] = v.scope.Names[ir.VarObject], v.scope.Names[nameContainers]
+	}
+	if kinds := mapped(at.views, func(v *view) kind { return v.kind }); slices.ContainsFunc(kinds, kind.hasPod) {
+		vars.definePod(at.meanings, subject, kinds)
+	}
+	for _, name := range p.declared {
+		if definition := p.shared[name]; definition != nil {
+			// What a variable reads counts where it is used, and so does a guard.
+			own := at.derive()
+			own.compiled, own.views = new([]*celast.Node), nil
+			expr, _ := own.compile(definition)
+			vars.all, vars.trees = append(vars.all, ir.Variable{Name: name, Expr: *expr}), append(vars.trees, (*own.compiled)[0])
+		}
+	}
+	return vars
+}
+
+func (v *variables) definePod(meanings map[string]*celast.Node, subject *celast.Node, kinds []kind) {
+	meanings[namePod] = v.define("pod", podOfAny(subject, kinds))
+	meanings[nameOldPod] = v.define("oldPod", podOfAny(celast.Ident(ir.VarOldObject), kinds))
+	meanings[nameContainers] = v.define("containers", containersOf(meanings[namePod]))
+	meanings[nameOldContainers] = v.define("oldContainers", containersOf(meanings[nameOldPod]))
+	meanings[nameJudged] = meanings[nameContainers]
+	if slices.ContainsFunc(kinds, kind.mayBePod) {
+		meanings[nameJudged] = v.define("judgedContainers", celast.Snippet(`
+			request.?subResource.orValue("") == "ephemeralcontainers"
+			? object.spec.?ephemeralContainers.orValue([]).filter(c,
+				!oldObject.spec.?ephemeralContainers.orValue([]).exists(old, old.name == c.name))
+			: _0`, meanings[nameContainers]))
+	}
+}
+
+// podOfAny gives the pod of an object of any of the kinds.
+func podOfAny(object *celast.Node, kinds []kind) *celast.Node {
+	var places []*celast.Node
+	names := map[string][]string{}
+	for _, k := range kinds {
+		place := podOf(object, k)
+		if names[place.String()] == nil {
+			places = append(places, place)
+		}
+		names[place.String()] = append(names[place.String()], k.Kind.Kind)
+	}
+	// The place of the most kinds needs no test, unless a wildcard could not be named.
+	slices.SortStableFunc(places, func(a, b *celast.Node) int {
+		weight := func(place *celast.Node) int {
+			if slices.Contains(names[place.String()], ir.Any) {
+				return len(kinds) + 1
+			}
+			return len(names[place.String()])
+		}
+		return weight(b) - weight(a)
+	})
+	pod := places[0]
+	for _, place := range places[1:] {
+		pod = celast.If(celast.Snippet("request.kind.kind in _0", celast.Literal(names[place.String()])), place, pod)
+	}
+	return pod
+}
+
+// define adds a variable under a name that the spec has left free, and returns
+// a reference to it.
+func (v *variables) define(name string, definition *celast.Node) *celast.Node {
+	if definition.Kind == celast.IdentKind {
+		return definition
+	}
+	for slices.Contains(v.declared, name) {
+		name += "_"
+	}
+	v.all = append(v.all, ir.Variable{Name: name, Expr: ir.Expr{Source: definition.String(), Total: true}})
+	v.trees = append(v.trees, definition)
+	return celast.Ident(ir.VarVariables).Select(name)
+}
+
+// used returns the variables that the expressions need, in their order.
+func (v *variables) used(exprs []*celast.Node) []ir.Variable {
+	needed := map[string]bool{}
+	need := func(n *celast.Node) bool {
+		if name, isVariable := variableName(n); isVariable {
+			needed[name] = true
+		}
+		return true
+	}
+	celast.List(exprs...).Walk(need)
+	for i, variable := range slices.Backward(v.all) {
+		if needed[variable.Name] {
+			v.trees[i].Walk(need)
+		}
+	}
+	return slices.DeleteFunc(v.all, func(variable ir.Variable) bool { return !needed[variable.Name] })
+}
