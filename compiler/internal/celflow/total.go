@@ -197,7 +197,9 @@ func (g *guarder) allTyped(nodes []*celast.Node, wanted ...kube.Type) *celast.No
 	return conjunction(conditions...)
 }
 
-func isNumber(n *celast.Node) bool { return literalType(n) == kube.Int || literalType(n) == kube.Number }
+func isNumber(n *celast.Node) bool {
+	return literalType(n) == kube.Int || literalType(n) == kube.Number
+}
 
 func isPattern(n *celast.Node) bool {
 	pattern, constant := n.Value.(string)

@@ -25,6 +25,7 @@ type Options struct {
 
 // Cluster is what a real API server has said of itself.
 type Cluster struct {
+	// Version is 0 if it is not known.
 	Version kube.Version
 	// MutatingPolicyVersion is empty if it does not serve MutatingAdmissionPolicies.
 	MutatingPolicyVersion string

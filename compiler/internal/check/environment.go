@@ -53,7 +53,7 @@ func (c *checker) environment(options Options) {
 	}
 	c.Settings = Settings{
 		Environment:       *env,
-		Kubernetes:        c.target(env, options.Cluster),
+		Kubernetes:        Target(env, options.Cluster),
 		WebhookNamespace:  cmp.Or(env.Webhook.Namespace.Value, defaultWebhookNamespace),
 		ExcludeNamespaces: []ir.Glob{"kube-system"},
 		Fused:             env.ValidationLayout.Value == "Fused",
@@ -61,6 +61,7 @@ func (c *checker) environment(options Options) {
 	if env.ExcludeNamespaces != nil {
 		c.Settings.ExcludeNamespaces = c.namespaceGlobs(env.ExcludeNamespaces)
 	}
+	c.checkPinnedVersion(env.Kubernetes, options.Cluster)
 	c.chooseBackend(env, options.Cluster)
 	c.levels(env, options.DenyLevel)
 	for _, name := range slices.Sorted(maps.Keys(env.Policies)) {
@@ -71,22 +72,28 @@ func (c *checker) environment(options Options) {
 	}
 }
 
-func (c *checker) target(env *spec.Environment, cluster *Cluster) kube.Version {
-	if !env.Kubernetes.Given() {
-		if cluster != nil {
-			return cluster.Version
+// Target returns the Kubernetes version to compile for. Either argument may be nil.
+func Target(env *spec.Environment, cluster *Cluster) kube.Version {
+	switch {
+	case env != nil && env.Kubernetes.Given():
+		if version, err := kube.ParseVersion(env.Kubernetes.Value); err == nil {
+			return version
 		}
-		return kube.Oldest
-	}
-	version, err := kube.ParseVersion(env.Kubernetes.Value)
-	if err != nil {
-		c.Errorf(diag.Spec, env.Kubernetes.Pos, "kubernetes: %v", err)
 		return kube.Newest // the fewest errors follow from this one
+	case cluster != nil:
+		return max(cluster.Version, kube.Oldest)
 	}
-	if cluster != nil && cluster.Version < version {
-		c.Errorf(diag.Unsupported, env.Kubernetes.Pos, "the Environment pins Kubernetes %s, but the cluster runs %s", version, cluster.Version)
+	return kube.Oldest
+}
+
+func (c *checker) checkPinnedVersion(pinned spec.Text, cluster *Cluster) {
+	switch version, err := kube.ParseVersion(pinned.Value); {
+	case !pinned.Given():
+	case err != nil:
+		c.Errorf(diag.Spec, pinned.Pos, "kubernetes: %v", err)
+	case cluster != nil && cluster.Version != 0 && cluster.Version < version:
+		c.Errorf(diag.Unsupported, pinned.Pos, "the Environment pins Kubernetes %s, but the cluster runs %s", version, cluster.Version)
 	}
-	return version
 }
 
 func (c *checker) chooseBackend(env *spec.Environment, cluster *Cluster) {

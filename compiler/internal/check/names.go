@@ -69,6 +69,21 @@ var (
 	emptyMap  = celast.Map(nil, nil)
 )
 
+// listAt gives the list at that path, or an empty one. The server shows some
+// absent lists as null.
+func listAt(base *celast.Node, path []string, mayBeNull bool) *celast.Node {
+	list := base.FindOr(path, emptyList)
+	if mayBeNull {
+		return celast.Snippet("dyn(_0) == null ? [] : _0", list)
+	}
+	return list
+}
+
+func (k kind) mayBeNull(list ir.Path) bool {
+	schema := k.schemaAt(list)
+	return schema != nil && (schema.NullWhenAbsent || !k.facts.Builtin)
+}
+
 // podOf gives the pod of an object of that kind, or an empty map.
 func podOf(object *celast.Node, k kind) *celast.Node {
 	if !k.hasPod() {

@@ -66,7 +66,9 @@ func (c *checker) policies(written spec.Policy, settings spec.PolicySettings) []
 	return compiled
 }
 
-func (p *policy) matches(operation ir.Operation) bool { return slices.Contains(p.header.Operations, operation) }
+func (p *policy) matches(operation ir.Operation) bool {
+	return slices.Contains(p.header.Operations, operation)
+}
 
 // compile returns the policy for some kinds, or for their scale subresource, and
 // what it reads of each kind.

@@ -126,7 +126,8 @@ func (p *policy) loops(text spec.Text, at *site) ([]*celast.Node, bool) {
 	var loops []*celast.Node
 	start := 0
 	for _, end := range selectors(rest) {
-		list := from.FindOr(rest[start:end-1].Pattern(), emptyList)
+		whole := resolved[:len(resolved)-len(rest)+end-1]
+		list := listAt(from, rest[start:end-1].Pattern(), slices.ContainsFunc(at.views, func(v *view) bool { return v.kind.mayBeNull(whole) }))
 		filter := selects(rest[end-1].Items, "c")
 		if start == 0 && at.meanings[nameJudged] != nil && within(rest, "spec", ephemeralContainers) {
 			filter = celast.And(filter, celast.Snippet("_0.exists(judged, judged.name == c.name)", celast.Ident(nameJudged)))

@@ -29,7 +29,7 @@ type source struct {
 	constants map[*celast.Node]*constant
 	parsed    map[sourceKey]*celast.Node
 	// faults has, for each node held to a schema, "" once it has fitted any kind.
-	faults map[*celast.Node]string
+	faults    map[*celast.Node]string
 	unguarded []unguardedRead
 }
 

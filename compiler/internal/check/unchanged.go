@@ -1,6 +1,7 @@
 package check
 
 import (
+	"cmp"
 	"maps"
 	"slices"
 
@@ -18,14 +19,15 @@ func unchanged(at *site, onScale bool) *ir.Expr {
 				continue
 			}
 			if v.kind.hasPod() && !onScale && within(read.Path, v.kind.facts.PodPath...) {
-				pod.add(read.Path[len(v.kind.facts.PodPath):], read.Shallow)
+				pod.add(read, v.kind, len(v.kind.facts.PodPath))
 			} else {
-				object.add(read.Path, read.Shallow)
+				object.add(read, v.kind, 0)
 			}
 		}
 		if v.kind.hasPod() && !onScale {
 			for _, list := range containerLists {
-				pod.add(ir.Fields("spec", list).Join(ir.Segment{Items: &ir.Items{}}, ir.Segment{Field: "image"}), false)
+				image := v.kind.podPath().Join(ir.Fields("spec", list)...).Join(ir.Segment{Items: &ir.Items{}}, ir.Segment{Field: "image"})
+				pod.add(ir.Read{Path: image}, v.kind, len(v.kind.facts.PodPath))
 			}
 		}
 	}
@@ -41,30 +43,27 @@ func unchanged(at *site, onScale bool) *ir.Expr {
 // outline is a set of paths, as a tree.
 type outline struct {
 	whole, presence bool
+	mayBeNull       bool
 	fields          map[string]*outline
 	items           *outline
 }
 
-func (o *outline) add(path ir.Path, shallow bool) {
-	for _, segment := range path {
-		next := o.items
-		if segment.Items == nil {
-			next = o.fields[segment.Field]
+// add takes in a read, without the first skip segments of its path.
+func (o *outline) add(read ir.Read, k kind, skip int) {
+	for i := skip; i < len(read.Path); i++ {
+		if read.Path[i].Items != nil {
+			o.items, o.mayBeNull = cmp.Or(o.items, &outline{}), o.mayBeNull || k.mayBeNull(read.Path[:i])
+			o = o.items
+			continue
 		}
-		if next == nil {
-			next = &outline{}
+		if o.fields == nil {
+			o.fields = map[string]*outline{}
 		}
-		switch {
-		case segment.Items != nil:
-			o.items = next
-		case o.fields == nil:
-			o.fields = map[string]*outline{segment.Field: next}
-		default:
-			o.fields[segment.Field] = next
-		}
-		o = next
+		name := read.Path[i].Field
+		o.fields[name] = cmp.Or(o.fields[name], &outline{})
+		o = o.fields[name]
 	}
-	o.whole, o.presence = o.whole || !shallow, o.presence || shallow
+	o.whole, o.presence = o.whole || !read.Shallow, o.presence || read.Shallow
 }
 
 // takeContainers moves a pod's three lists of containers into one outline, if
@@ -108,7 +107,7 @@ func (o *outline) parts(base *celast.Node, path []string) []*celast.Node {
 		parts = append(parts, o.fields[name].parts(base, append(slices.Clip(path), name))...)
 	}
 	if o.items != nil {
-		parts = append(parts, base.FindOr(path, emptyList).Call("map", celast.Ident("x"), o.items.summary()))
+		parts = append(parts, listAt(base, path, o.mayBeNull).Call("map", celast.Ident("x"), o.items.summary()))
 	}
 	return parts
 }
