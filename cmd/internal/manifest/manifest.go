@@ -2,12 +2,16 @@
 package manifest
 
 import (
+	"bytes"
+	"cmp"
 	"fmt"
 	"io"
 	"iter"
+	"strings"
 
 	"admitc.dev/admitc/compiler/diag"
 	"admitc.dev/admitc/compiler/document"
+	"admitc.dev/admitc/compiler/spec"
 )
 
 // Object is a Kubernetes object with the place where it starts, if it has one.
@@ -47,6 +51,15 @@ func Read(file string, input io.Reader) (objects []Object, problems diag.List) {
 	return objects, problems
 }
 
+// ReadAll is Read for files that are in memory.
+func ReadAll(sources []spec.Source) (objects []Object, problems diag.List) {
+	for _, source := range sources {
+		more, moreProblems := Read(source.Name, bytes.NewReader(source.Content))
+		objects, problems = append(objects, more...), append(problems, moreProblems...)
+	}
+	return objects, problems
+}
+
 // Namespaces holds the Namespaces among the inputs, by name.
 type Namespaces map[string]map[string]any
 
@@ -55,6 +68,11 @@ func (n Namespaces) Add(content map[string]any) {
 	if ref := RefOf(content); ref.APIVersion == "v1" && ref.Kind == "Namespace" {
 		n[ref.Name] = content
 	}
+}
+
+// Of returns an object's Namespace, or nil. The fallback is for an object that names none.
+func (n Namespaces) Of(content map[string]any, fallback string) map[string]any {
+	return n[cmp.Or(RefOf(content).Namespace, fallback, "default")]
 }
 
 // Ref names an object.
@@ -78,6 +96,12 @@ func RefOf(content map[string]any) Ref {
 		ref.Name, _ = metadata["generateName"].(string)
 	}
 	return ref
+}
+
+// IsToolConfiguration reports whether the object is one that never reaches a cluster.
+func (r Ref) IsToolConfiguration() bool {
+	group, _, _ := strings.Cut(r.APIVersion, "/")
+	return group == "admitc.dev" || group == "kustomize.config.k8s.io"
 }
 
 func (r Ref) String() string {
