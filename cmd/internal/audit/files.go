@@ -1,0 +1,73 @@
+package audit
+
+import (
+	"io"
+	"iter"
+
+	"admitc.dev/admitc/cmd/internal/build"
+	"admitc.dev/admitc/cmd/internal/manifest"
+	"admitc.dev/admitc/compiler"
+	"admitc.dev/admitc/compiler/diag"
+)
+
+// Files is a source of objects.
+type Files struct {
+	// Paths come from build.Files.
+	Paths []string
+	Stdin io.Reader
+	// Request holds what the requests have in common.
+	Request compiler.Request
+	// FindNamespaces reads everything twice, since a Namespace may follow its objects.
+	FindNamespaces bool
+}
+
+// Items yields the objects in the files' order.
+func (f Files) Items() iter.Seq[Item] {
+	return func(yield func(Item) bool) {
+		namespaces := manifest.Namespaces{}
+		stdin := f.Stdin
+		if f.FindNamespaces {
+			var copied spool
+			defer copied.discard()
+			for item := range f.read(io.TeeReader(stdin, &copied)) {
+				namespaces.Add(item.Request.Object)
+			}
+			stdin = io.MultiReader(copied.reader(), stdin)
+		}
+		for item := range f.read(stdin) {
+			item.Request.Namespace = namespaces.Of(item.Request.Object, f.Request.DefaultNamespace)
+			if !yield(item) {
+				return
+			}
+		}
+	}
+}
+
+func (f Files) read(stdin io.Reader) iter.Seq[Item] {
+	return func(yield func(Item) bool) {
+		for _, path := range f.Paths {
+			if !f.readOne(path, stdin, yield) {
+				return
+			}
+		}
+	}
+}
+
+func (f Files) readOne(path string, stdin io.Reader, yield func(Item) bool) bool {
+	name, input, err := build.Open(path, stdin)
+	if err != nil {
+		return yield(Item{Fault: err.Error(), Pos: diag.Pos{File: name, Line: 1, Column: 1}})
+	}
+	defer input.Close()
+	for object, problem := range manifest.Stream(name, input) {
+		item := Item{Pos: object.Pos, Request: f.Request}
+		item.Request.Object = object.Content
+		if problem != nil {
+			item = Item{Pos: problem.Pos, Fault: problem.Message}
+		}
+		if !manifest.RefOf(object.Content).IsToolConfiguration() && !yield(item) {
+			return false
+		}
+	}
+	return true
+}

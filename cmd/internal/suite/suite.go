@@ -1,0 +1,167 @@
+// Package suite runs Tests, and reports their cases and what they left unexercised.
+package suite
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"errors"
+	"path/filepath"
+
+	authenticationv1 "k8s.io/api/authentication/v1"
+
+	"admitc.dev/admitc/cmd/internal/build"
+	"admitc.dev/admitc/cmd/internal/manifest"
+	"admitc.dev/admitc/compiler"
+	"admitc.dev/admitc/compiler/diag"
+	"admitc.dev/admitc/compiler/spec"
+)
+
+// Case is the outcome of one case.
+type Case struct {
+	Suite string `json:"suite"`
+	Name  string `json:"name"`
+	diag.Pos
+	// Failures are the expectations that were not met. Each may have several lines.
+	Failures []string `json:"failures,omitempty"`
+	Skipped  bool     `json:"skipped,omitempty"`
+}
+
+// Target is the specs as they are compiled for one Environment.
+type Target struct {
+	Program  *compiler.Program
+	Admitter *compiler.Admitter
+}
+
+// Runner runs Tests.
+type Runner struct {
+	// Target compiles for an Environment, or, given "", for the one that the call
+	// implies. It returns nil if the specs are refused, and has then said why.
+	Target func(environment string) (*Target, error)
+	// Request holds what the requests have in common.
+	Request compiler.Request
+	// Selects tells which cases to run.
+	Selects func(suite, name string) bool
+
+	// Problems are the errors in the Tests themselves, and in the files that they name.
+	Problems diag.List
+	// Sources are those files.
+	Sources  []spec.Source
+	Coverage Coverage
+}
+
+// Run runs the sound cases of a Test, and adds the others to Problems.
+func (r *Runner) Run(ctx context.Context, test spec.Test) (cases []Case) {
+	names := map[string]bool{}
+	for _, c := range test.Cases {
+		if names[c.Name.Value] {
+			r.Problems.Errorf(diag.Spec, c.Name.Pos, "Test %s has two cases named %q", test.Name.Value, c.Name.Value)
+		}
+		names[c.Name.Value] = true
+		if !r.Selects(test.Name.Value, c.Name.Value) {
+			continue
+		}
+		if !c.Environment.Given() {
+			c.Environment = test.Environment
+		}
+		if failures, ran := r.runCase(ctx, c); ran {
+			cases = append(cases, Case{Suite: test.Name.Value, Name: c.Name.Value, Pos: c.Pos, Failures: failures})
+		}
+	}
+	return cases
+}
+
+func (r *Runner) runCase(ctx context.Context, c spec.TestCase) (failures []string, ran bool) {
+	known := len(r.Problems)
+	request := r.request(c)
+	if expectsNothing(c.Expect) {
+		r.Problems.Errorf(diag.Spec, cmp.Or(c.Expect.Pos, c.Pos), "case %q expects nothing, so it cannot fail", c.Name.Value).
+			Fix = "expect a verdict, violations, mutations, an object or an error"
+	}
+	target, err := r.Target(c.Environment.Value)
+	if err != nil {
+		r.Problems.Errorf(diag.Spec, cmp.Or(c.Environment.Pos, c.Pos), "%v", err).Fix = "set `environment` in the Test or in the case"
+	}
+	if target == nil || len(r.Problems) > known {
+		return nil, false
+	}
+
+	request.Trace = r.Coverage.of(target.Program)
+	result, err := target.Admitter.Admit(ctx, request)
+	if err != nil {
+		problem := r.Problems.Errorf(diag.Spec, c.Pos, "case %q: %v", c.Name.Value, err)
+		if errors.Is(err, compiler.ErrNoUser) {
+			problem.Fix = "give the case a `user`"
+		}
+		return nil, false
+	}
+	return unmet(c.Expect, result), true
+}
+
+func (r *Runner) request(c spec.TestCase) compiler.Request {
+	request := r.Request
+	request.Object = r.object("object", c.Object, c.ObjectFile)
+	request.OldObject = r.object("oldObject", c.OldObject, c.OldObjectFile)
+	request.Delete = c.Delete != nil && *c.Delete
+	request.NoDefaults = c.NoDefaults != nil && *c.NoDefaults
+	if c.Object == nil && !c.ObjectFile.Given() {
+		r.Problems.Errorf(diag.Spec, c.Pos, "case %q needs an object or an objectFile", c.Name.Value)
+	}
+
+	request.NamespaceLabels = map[string]string{}
+	for key, value := range c.NamespaceLabels {
+		request.NamespaceLabels[key] = value.Value
+	}
+	if c.User.Given() {
+		request.User = &authenticationv1.UserInfo{Username: c.User.Value}
+		request.User.Groups = values(c.Groups)
+	} else if len(c.Groups) > 0 {
+		r.Problems.Errorf(diag.Spec, c.Groups[0].Pos, "groups need a user")
+	}
+	return request
+}
+
+// object returns nil if there is none, and after an error.
+func (r *Runner) object(field string, inline *spec.Value, file spec.Text) map[string]any {
+	switch {
+	case inline != nil && file.Given():
+		r.Problems.Errorf(diag.Spec, file.Pos, "give %[1]s or %[1]sFile, not both", field)
+	case inline != nil:
+		plain, _ := inline.Plain()
+		object, _ := plain.(map[string]any)
+		return object
+	case file.Given():
+		return r.objectFile(file)
+	}
+	return nil
+}
+
+func (r *Runner) objectFile(file spec.Text) map[string]any {
+	path := filepath.FromSlash(file.Value)
+	if !filepath.IsAbs(path) {
+		path = filepath.Join(filepath.Dir(file.Pos.File), path)
+	}
+	sources, err := build.Read([]string{path}, bytes.NewReader(nil))
+	if err != nil {
+		r.Problems.Errorf(diag.Spec, file.Pos, "%v", err)
+		return nil
+	}
+	r.Sources = append(r.Sources, sources...)
+	objects, problems := manifest.ReadAll(sources)
+	r.Problems = append(r.Problems, problems...)
+	if len(objects) == 1 {
+		return objects[0].Content
+	}
+	if len(problems) == 0 {
+		r.Problems.Errorf(diag.Spec, file.Pos, "%s holds %d objects, and a case takes one", file.Value, len(objects))
+	}
+	return nil
+}
+
+func values(texts []spec.Text) []string {
+	plain := make([]string, len(texts))
+	for i, text := range texts {
+		plain[i] = text.Value
+	}
+	return plain
+}
