@@ -1,0 +1,103 @@
+package webhook
+
+import (
+	"strings"
+
+	autoscalingv2 "k8s.io/api/autoscaling/v2"
+	corev1 "k8s.io/api/core/v1"
+	policyv1 "k8s.io/api/policy/v1"
+	rbacv1 "k8s.io/api/rbac/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/util/intstr"
+	"k8s.io/utils/ptr"
+)
+
+const defaultCPUUtilization = 80
+
+func (d *deployment) ownNamespace() []runtime.Object {
+	builtIn := d.namespace == metav1.NamespaceDefault || strings.HasPrefix(d.namespace, "kube-")
+	if !ptr.Deref(d.CreateNamespace, !builtIn) {
+		return nil
+	}
+	return []runtime.Object{&corev1.Namespace{
+		TypeMeta: typeMeta("v1", "Namespace"),
+		ObjectMeta: metav1.ObjectMeta{
+			Name: d.namespace,
+			// Pruning a namespace would delete whatever else has come to live in it.
+			Annotations: map[string]string{
+				"argocd.argoproj.io/sync-options":   "Prune=false,Delete=false",
+				"kustomize.toolkit.fluxcd.io/prune": "disabled",
+			},
+		},
+	}}
+}
+
+// identity has no rights at all unless the bundle reads namespaces.
+func (d *deployment) identity(readsNamespaces bool) []runtime.Object {
+	account := &corev1.ServiceAccount{
+		TypeMeta: typeMeta("v1", "ServiceAccount"), ObjectMeta: d.meta(name), AutomountServiceAccountToken: new(false),
+	}
+	if !readsNamespaces {
+		return []runtime.Object{account}
+	}
+	const apiVersion = rbacv1.GroupName + "/v1"
+	return []runtime.Object{
+		account,
+		&rbacv1.ClusterRole{
+			TypeMeta: typeMeta(apiVersion, "ClusterRole"), ObjectMeta: metav1.ObjectMeta{Name: name},
+			Rules: []rbacv1.PolicyRule{{APIGroups: []string{""}, Resources: []string{"namespaces"}, Verbs: []string{"get", "list", "watch"}}},
+		},
+		&rbacv1.ClusterRoleBinding{
+			TypeMeta: typeMeta(apiVersion, "ClusterRoleBinding"), ObjectMeta: metav1.ObjectMeta{Name: name},
+			RoleRef:  rbacv1.RoleRef{APIGroup: rbacv1.GroupName, Kind: "ClusterRole", Name: name},
+			Subjects: []rbacv1.Subject{{Kind: rbacv1.ServiceAccountKind, Namespace: d.namespace, Name: name}},
+		},
+	}
+}
+
+func (d *deployment) service() *corev1.Service {
+	return &corev1.Service{
+		TypeMeta: typeMeta("v1", "Service"), ObjectMeta: d.meta(name),
+		Spec: corev1.ServiceSpec{
+			Selector: podLabels(),
+			Ports: []corev1.ServicePort{
+				{Name: "https", Port: servicePort, TargetPort: intstr.FromString("https"), Protocol: corev1.ProtocolTCP},
+				{Name: "metrics", Port: metricsPort, TargetPort: intstr.FromString("metrics"), Protocol: corev1.ProtocolTCP},
+			},
+		},
+	}
+}
+
+// disruptionBudget never blocks a drain for good, even with one replica or a broken one.
+func (d *deployment) disruptionBudget() *policyv1.PodDisruptionBudget {
+	return &policyv1.PodDisruptionBudget{
+		TypeMeta: typeMeta("policy/v1", "PodDisruptionBudget"), ObjectMeta: d.meta(name),
+		Spec: policyv1.PodDisruptionBudgetSpec{
+			Selector:                   podSelector(),
+			MaxUnavailable:             new(intstr.FromInt32(1)),
+			UnhealthyPodEvictionPolicy: new(policyv1.AlwaysAllow),
+		},
+	}
+}
+
+func (d *deployment) autoscaler() []runtime.Object {
+	if d.Autoscaling == nil {
+		return nil
+	}
+	return []runtime.Object{&autoscalingv2.HorizontalPodAutoscaler{
+		TypeMeta: typeMeta("autoscaling/v2", "HorizontalPodAutoscaler"), ObjectMeta: d.meta(name),
+		Spec: autoscalingv2.HorizontalPodAutoscalerSpec{
+			ScaleTargetRef: autoscalingv2.CrossVersionObjectReference{APIVersion: "apps/v1", Kind: "Deployment", Name: name},
+			MinReplicas:    new(int32(d.MinReplicas())),
+			MaxReplicas:    int32(d.Autoscaling.MaxReplicas),
+			Metrics: []autoscalingv2.MetricSpec{{
+				Type: autoscalingv2.ResourceMetricSourceType,
+				Resource: &autoscalingv2.ResourceMetricSource{Name: corev1.ResourceCPU, Target: autoscalingv2.MetricTarget{
+					Type:               autoscalingv2.UtilizationMetricType,
+					AverageUtilization: new(int32(ptr.Deref(d.Autoscaling.TargetCPUUtilization, defaultCPUUtilization))),
+				}},
+			}},
+		},
+	}}
+}

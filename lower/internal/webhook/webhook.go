@@ -1,0 +1,111 @@
+// Package webhook lowers mutations to the runtime: a bundle, the workload that
+// serves it, and the configuration that sends requests there.
+package webhook
+
+import (
+	"cmp"
+	"slices"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+
+	"admitc.dev/admitc/compiler"
+	"admitc.dev/admitc/compiler/diag"
+	"admitc.dev/admitc/compiler/runtime/bundle"
+	"admitc.dev/admitc/compiler/runtime/eval"
+	"admitc.dev/admitc/compiler/runtime/ir"
+	"admitc.dev/admitc/compiler/spec"
+)
+
+// name is that of every object which there is just one of.
+const name = "admitc-webhook"
+
+// deployment is what the objects are made from.
+type deployment struct {
+	spec.Webhook
+	namespace string
+	program   *ir.Program
+	// pos is where to report what concerns the runtime as a whole.
+	pos   diag.Pos
+	posOf func(mutation string) diag.Pos
+	found diag.List
+}
+
+// Lower returns the runtime's objects, the webhook configuration and the bundle
+// for some of a program's mutations. Without mutations there is only an empty bundle.
+func Lower(program *compiler.Program, mutations []ir.Mutation) (workload, configuration []runtime.Object, encoded []byte, _ diag.List) {
+	settings := program.Settings()
+	d := &deployment{
+		Webhook:   settings.Environment.Webhook,
+		namespace: settings.WebhookNamespace,
+		program:   &ir.Program{Mutations: mutations, Providers: usedProviders(program.IR().Providers, mutations)},
+		posOf:     func(mutation string) diag.Pos { return program.MutationPos(mutation, eval.Whole) },
+	}
+	d.pos = cmp.Or(d.Pos, settings.Environment.Name.Pos)
+	if len(mutations) > 0 {
+		d.pos = cmp.Or(d.pos, d.posOf(mutations[0].Name))
+	}
+	if d.found = d.Check(); d.found.HasErrors() {
+		return nil, nil, nil, d.found
+	}
+	encoded, err := bundle.Encode(d.program)
+	if err != nil {
+		d.found.Errorf(diag.Unsupported, d.pos, "%v", err)
+	} else if len(encoded) > bundle.MaxSize {
+		d.found.Errorf(diag.Unsupported, d.pos, "the bundle has %d MiB, and the runtime reads up to %d", len(encoded)>>20, bundle.MaxSize>>20)
+	}
+	if hooks := d.hooks(); len(hooks) > 0 && !d.found.HasErrors() {
+		configuration = []runtime.Object{d.configuration(hooks)}
+		if !d.URL.Given() {
+			workload = d.workload(encoded)
+		}
+	}
+	return workload, configuration, encoded, d.found
+}
+
+func usedProviders(providers []ir.Provider, mutations []ir.Mutation) []ir.Provider {
+	if len(providers) == 0 {
+		return nil
+	}
+	used := map[string]bool{}
+	for _, mutation := range mutations {
+		for _, rule := range mutation.Rules {
+			for _, step := range slices.Concat(rule.Create, rule.Update) {
+				for _, edit := range step.Edits {
+					edit.Value.Walk(func(part ir.Value) {
+						if part.Lookup != nil {
+							used[part.Lookup.Provider] = true
+						}
+					})
+				}
+			}
+		}
+	}
+	return slices.DeleteFunc(slices.Clone(providers), func(provider ir.Provider) bool { return !used[provider.Name] })
+}
+
+// workload returns all that runs in the cluster, in the order to apply it.
+func (d *deployment) workload(encoded []byte) []runtime.Object {
+	evaluator, err := eval.New(d.program)
+	if err != nil {
+		d.found.Errorf(diag.Unsupported, d.pos, "the runtime could not load the bundle: %v", err)
+		return nil
+	}
+	readsNamespaces := evaluator.MutationsReadNamespaces()
+	configMap := d.configMap(encoded)
+	return slices.Concat(
+		d.ownNamespace(),
+		d.identity(readsNamespaces),
+		d.certificates(),
+		[]runtime.Object{configMap, d.service(), d.deployment(configMap, readsNamespaces), d.disruptionBudget()},
+		d.autoscaler(),
+	)
+}
+
+func (d *deployment) meta(name string) metav1.ObjectMeta {
+	return metav1.ObjectMeta{Name: name, Namespace: d.namespace}
+}
+
+func typeMeta(apiVersion, kind string) metav1.TypeMeta {
+	return metav1.TypeMeta{APIVersion: apiVersion, Kind: kind}
+}
