@@ -23,14 +23,14 @@ func (t *translator) builtin(name string, args []value, k next) plan {
 	if operands, known := constants(args); known {
 		return t.fold(name, operands, k)
 	}
-	keep := func(v value) plan { return shared(v, k) }
+	keep := func(v value) plan { return t.shared(v, k) }
 	for _, family := range []func(string, []value, next) (plan, bool){t.comparison, t.numeric, t.textual, t.regular, t.collective} {
 		if p, ok := family(name, args, keep); ok {
 			return p
 		}
 	}
 	for _, arg := range args {
-		t.known(arg, "an operand of "+name+", which CEL lacks,")
+		t.known(arg, "an operand of "+name)
 	}
 	return nil
 }

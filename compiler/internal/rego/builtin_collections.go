@@ -112,11 +112,13 @@ func (t *translator) extreme(name string, v value, k next) plan {
 // sort repeats each distinct item as often as it occurs.
 func (t *translator) sort(v value, k next) plan {
 	return t.single(t.comparables("sort", v, func(list *expr.Node, kind expr.Kinds) plan {
-		sorted := t.sorted(t.distinct(list))
-		if t.kinds(v) != set {
-			sorted = t.flatten(sorted.Map("x", func(x *expr.Node) *expr.Node { return list.Filter("y", x.Eq) }))
+		sorted := list.Let("unsorted", func(list *expr.Node) *expr.Node {
+			return t.flatten(t.sorted(t.distinct(list)).Map("x", func(x *expr.Node) *expr.Node { return list.Filter("y", x.Eq) }))
+		})
+		if t.kinds(v) == set {
+			sorted = t.sorted(t.distinct(list))
 		}
-		return yield(dynamic{node: list.SharedIn(sorted), shape: shape{kinds: expr.Array, item: &shape{kinds: kind}}})
+		return yield(dynamic{node: sorted, shape: shape{kinds: expr.Array, item: &shape{kinds: kind}}})
 	}), "sorted", "", k)
 }
 

@@ -36,6 +36,8 @@ func (t *translator) numeric(name string, args []value, k next) (plan, bool) {
 		return onNumbers(func() plan { return k(scalar(rounded(name, t.double(args[0])))) }), true
 	case "to_number":
 		return t.toNumber(args[0], k), true
+	case "units.parse", "units.parse_bytes":
+		return t.parseUnits(args[0], name == "units.parse_bytes", k), true
 	case "format_int":
 		if base, _ := asInt(constant{t.known(args[1], "the base of format_int")}); base != 10 {
 			t.refuse("format_int is translated only for base 10")
@@ -133,18 +135,21 @@ func (t *translator) decimal(v value) (digits, scale *expr.Node) {
 		}
 	case dynamic:
 		if parsed, ok := v.origin.(parsedFrom); ok {
-			point := expr.String(".")
-			places := replace(find(parsed.text, `[.][0-9]*`), point, expr.String("")).Len().Convert(expr.StringType)
-			return replace(parsed.text, point, expr.String("")).Convert(expr.DoubleType),
-				expr.Concat(expr.String("1e"), places).Convert(expr.DoubleType)
+			return spelledDecimal(parsed.text)
 		}
 	}
 	return t.double(v), nil
 }
 
+func spelledDecimal(s *expr.Node) (digits, scale *expr.Node) {
+	withoutPoint := func(s *expr.Node) *expr.Node { return replace(s, expr.String("."), expr.String("")) }
+	places := withoutPoint(find(s, `[.][0-9]*`)).Len().Convert(expr.StringType)
+	return withoutPoint(s).Convert(expr.DoubleType), expr.Concat(expr.String("1e"), places).Convert(expr.DoubleType)
+}
+
 // decimalNumber is what to_number reads. With maxDigits it keeps double() from failing on a number out of range.
 const (
-	decimalNumber = `^[+-]?([0-9]+[.]?[0-9]*|[.][0-9]+)([eE][+-]?0*[0-9][0-9]?)?$`
+	decimalNumber = `[+-]?([0-9]+[.]?[0-9]*|[.][0-9]+)([eE][+-]?0*[0-9][0-9]?)?`
 	maxDigits     = 200
 )
 
@@ -152,7 +157,7 @@ func (t *translator) toNumber(v value, k next) plan {
 	fromText := t.when(t.is(v, expr.Text), func() plan {
 		s := t.node(v)
 		parsed := dynamic{node: s.Convert(expr.DoubleType), shape: shape{kinds: expr.Number}, origin: parsedFrom{s}}
-		return t.given(expr.And(s.Len().Compare("<=", expr.Int(maxDigits)), matches(s, decimalNumber)), parsed, yield)
+		return t.given(expr.And(s.Len().Compare("<=", expr.Int(maxDigits)), matches(s, "^"+decimalNumber+"$")), parsed, yield)
 	})
 	return t.single(either(
 		fromText,

@@ -1,7 +1,6 @@
 package rego
 
 import (
-	"fmt"
 	"strings"
 
 	"admitc.dev/admitc/compiler/internal/rego/expr"
@@ -60,6 +59,8 @@ func (t *translator) textual(name string, args []value, k next) (plan, bool) {
 		return t.substring(args[0], args[1], args[2], k), true
 	case "concat":
 		return t.concat(args[0], args[1], k), true
+	case "internal.template_string":
+		return t.interpolate(args[0], k), true
 	case "sprintf":
 		return t.sprintf(args[0], args[1], k), true
 	}
@@ -129,15 +130,7 @@ func (t *translator) trimmed(how string, s *expr.Node, cutset value) *expr.Node 
 	if cut == "" {
 		return s
 	}
-	kept := "[^"
-	for _, r := range cut {
-		if r < ' ' || strings.ContainsRune(`\]^-[`, r) {
-			kept += fmt.Sprintf(`\x%02x`, r)
-		} else {
-			kept += string(r)
-		}
-	}
-	kept += "]"
+	kept := noneOf(cut)
 	return find(s, "(?s)"+map[string]string{"trim": kept + "(.*" + kept + ")?", "trim_left": kept + ".*", "trim_right": ".*" + kept}[how])
 }
 

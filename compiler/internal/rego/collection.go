@@ -138,9 +138,10 @@ func (t *translator) eachKnown(c constant, want wanted, k func(key, item value) 
 	case ast.Set:
 		keys = v.Slice()
 	}
-	if len(keys) > t.unrollLimit {
+	if len(keys) > t.unrollLimit && !t.keepConstants {
 		return t.loop(t.build(c), want, k)
 	}
+	t.unrolled = max(t.unrolled, len(keys))
 	plans := make([]plan, len(keys))
 	for i, key := range keys {
 		plans[i] = k(constant{key.Value}, constant{ast.NewTerm(c.Value).Get(key).Value})

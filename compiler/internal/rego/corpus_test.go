@@ -87,16 +87,43 @@ func TestCorpusAgreesWithOPA(t *testing.T) {
 				objects = append(objects, d.Object)
 			}
 		}
-		if len(parameters) == 0 {
-			parameters = []any{nil}
-		}
+		declared, _, _ := unstructured.NestedMap(template.Object, "spec", "crd", "spec", "validation", "openAPIV3Schema")
+		parameters = append(parameters[:min(len(parameters), 3)], example(declared))
 		objects = append(objects, sampleObjects(t)...)
 		t.Run(kind, func(t *testing.T) {
-			for _, given := range parameters[:min(len(parameters), 4)] {
+			for _, given := range parameters {
 				holdToOPA(t, main, libs, given, objects)
 			}
 		})
 	}
+}
+
+// example makes up parameters that suit a schema.
+func example(schema map[string]any) any {
+	if choices, ok := schema["enum"].([]any); ok {
+		return choices[0]
+	}
+	switch schema["type"] {
+	case "string":
+		return "1"
+	case "integer", "number":
+		return 100
+	case "boolean":
+		return false
+	case "array":
+		items, _ := schema["items"].(map[string]any)
+		if items["type"] == "string" {
+			return []any{"app", "registry.example/*", "NET_ADMIN"}
+		}
+		return []any{example(items)}
+	}
+	object := map[string]any{}
+	properties, _ := schema["properties"].(map[string]any)
+	for name, property := range properties {
+		property, _ := property.(map[string]any)
+		object[name] = example(property)
+	}
+	return object
 }
 
 func holdToOPA(t *testing.T, main rego.Module, libs []rego.Module, parameters any, objects []map[string]any) {

@@ -50,7 +50,7 @@ const (
 // compare returns an error if the CEL fails, or has another number of violations than OPA.
 func (p *pair) compare(r request) (agreement, string, error) {
 	want := p.oracle.judge(r)
-	got, _, err := p.policy.judge(r)
+	got, err := p.policy.judge(r)
 	report := fmt.Sprintf("on %v\nOPA: %q\nCEL: %q", r, want, got)
 	if len(got) == 1 && strings.HasPrefix(got[0], failed) {
 		if strings.Contains(got[0], ": admitc can") {

@@ -4,7 +4,6 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
-	"math"
 	"reflect"
 	"slices"
 	"strings"
@@ -22,6 +21,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/version"
 	"k8s.io/apiserver/pkg/admission"
 	admissioncel "k8s.io/apiserver/pkg/admission/plugin/cel"
+	celconfig "k8s.io/apiserver/pkg/apis/cel"
 	"k8s.io/apiserver/pkg/authentication/user"
 	"k8s.io/apiserver/pkg/cel/environment"
 
@@ -133,7 +133,9 @@ func (o *oracle) judge(r request) outcome {
 }
 
 // A policy is a translation, compiled and run by the API server's own code, under its cost limit.
-type policy struct{ evaluator admissioncel.ConditionEvaluator }
+type policy struct {
+	evaluator admissioncel.ConditionEvaluator
+}
 
 type expression struct{ name, source string }
 
@@ -166,21 +168,21 @@ func newPolicy(translation rego.Translation, minor int) (*policy, error) {
 	return &policy{evaluator}, nil
 }
 
-// judge also returns the cost. The message of a failure is kept.
-func (p *policy) judge(r request) (outcome, int64, error) {
+// judge keeps the message of a failure.
+func (p *policy) judge(r request) (outcome, error) {
 	attributes, admissionRequest, namespace := r.attributes()
-	results, left, err := p.evaluator.ForInput(context.Background(), attributes, admissionRequest, admissioncel.OptionalVariableBindings{}, namespace, math.MaxInt64)
+	results, _, err := p.evaluator.ForInput(context.Background(), attributes, admissionRequest, admissioncel.OptionalVariableBindings{}, namespace, celconfig.RuntimeCELCostBudget)
 	if err != nil {
-		return nil, 0, err
+		return nil, err
 	}
 	if results[0].Error != nil {
-		return nil, 0, results[0].Error
+		return nil, results[0].Error
 	}
 	native, err := results[0].EvalResult.ConvertToNative(reflect.TypeFor[[]string]())
 	if err != nil {
-		return nil, 0, err
+		return nil, err
 	}
-	return slices.Sorted(slices.Values(native.([]string))), math.MaxInt64 - left, nil
+	return slices.Sorted(slices.Values(native.([]string))), nil
 }
 
 func printed(translation rego.Translation) string {

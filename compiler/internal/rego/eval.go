@@ -77,6 +77,8 @@ func (t *translator) expression(x *ast.Expr, e *env, k func(*env) plan) plan {
 		return t.term(terms, e, unlessFalse)
 	case *ast.Every:
 		return t.every(terms, e, k)
+	case *ast.Not:
+		return t.unless(func() plan { return t.holds(terms.Body, e) }, func() plan { return k(e) })
 	case []*ast.Term:
 		operands := x.Operands()
 		if x.IsEquality() {
@@ -276,6 +278,11 @@ func (t *translator) reference(ref ast.Ref, e *env, k func(*env, value) plan) pl
 func (t *translator) walk(v value, path []*ast.Term, e *env, k func(*env, value) plan) plan {
 	if len(path) == 0 {
 		return k(e, v)
+	}
+	if len(path) > 1 {
+		if inner, ok := t.descend(v, path[0].Value, path[1].Value); ok {
+			return t.walk(inner, path[1:], e, k)
+		}
 	}
 	target := t.target
 	rest := func(e *env, item value) plan {

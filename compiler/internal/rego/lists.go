@@ -46,7 +46,7 @@ func (t *translator) upTo(n *expr.Node) *expr.Node {
 	short := firstNumbers(16).Named("upTo16")
 	medium := digitPairs(short, short, 16).Named("upTo256")
 	long := digitPairs(firstNumbers(32), medium, 256).Named("upTo8192")
-	return n.Let(func(n *expr.Node) *expr.Node {
+	return n.Let("n", func(n *expr.Node) *expr.Node {
 		longEnough := expr.If(n.Compare("<=", expr.Int(16)), short,
 			expr.If(n.Compare("<=", expr.Int(256)), medium, expr.List(long).Index(n.Arithmetic("/", expr.Int(8193)))))
 		return longEnough.Filter("i", func(i *expr.Node) *expr.Node { return i.Compare("<", n) })
@@ -62,12 +62,21 @@ func (t *translator) indexes(list *expr.Node) *expr.Node {
 
 func indexOf(list, item *expr.Node) *expr.Node { return list.Method("indexOf", expr.IntType, item) }
 
+// generic calls a function on lists of any type. Given a dyn, the checker would take the type of the result's items from
+// their first use, and refuse the next.
+func generic(list *expr.Node, function string, result expr.Type) *expr.Node {
+	if result.Elem() == expr.Dyn {
+		return list.Method(function, expr.ListOf(expr.Dyn)).AsDyn()
+	}
+	return list.Method(function, result)
+}
+
 // distinct drops the repeats from a list.
 func (t *translator) distinct(list *expr.Node) *expr.Node {
 	if t.minor >= listFunctions {
-		return list.Method("distinct", list.Type())
+		return generic(list, "distinct", list.Type())
 	}
-	return list.Let(func(list *expr.Node) *expr.Node { return firstOccurrences(list, t.indexes(list)) })
+	return list.Let("items", func(list *expr.Node) *expr.Node { return firstOccurrences(list, t.indexes(list)) })
 }
 
 func firstOccurrences(list, indexes *expr.Node) *expr.Node {
@@ -79,12 +88,12 @@ func (t *translator) sorted(list *expr.Node) *expr.Node {
 	if t.minor >= listFunctions && list.Type().Elem() == expr.StringType {
 		return list.Method("sort", list.Type())
 	}
-	return list.Let(func(list *expr.Node) *expr.Node {
+	return list.Let("items", func(list *expr.Node) *expr.Node {
 		ranks := list.Map("a", func(a *expr.Node) *expr.Node {
 			return list.Filter("b", func(b *expr.Node) *expr.Node { return b.Compare("<", a) }).Len()
 		})
 		// The ranks are 0 to n-1 in some order, so the position of each among them counts from 0 to n-1.
-		return ranks.Named("ranks").Let(func(ranks *expr.Node) *expr.Node {
+		return ranks.Let("ranks", func(ranks *expr.Node) *expr.Node {
 			return ranks.Map("rank", func(rank *expr.Node) *expr.Node { return list.Index(indexOf(ranks, indexOf(ranks, rank))) })
 		})
 	})
@@ -93,12 +102,12 @@ func (t *translator) sorted(list *expr.Node) *expr.Node {
 // flatten joins a list of lists. Without CEL's own, it walks a grid as wide as the longest of them.
 func (t *translator) flatten(lists *expr.Node) *expr.Node {
 	if t.minor >= listFunctions {
-		return lists.Method("flatten", expr.ListOf(lists.Type().Elem().Elem()))
+		return generic(lists, "flatten", lists.Type().Elem())
 	}
 	filled := lists.Filter("row", func(row *expr.Node) *expr.Node { return row.Len().Compare(">", expr.Int(0)) })
-	return filled.Named("rows").Let(func(rows *expr.Node) *expr.Node {
+	return filled.Let("rows", func(rows *expr.Node) *expr.Node {
 		width := expr.Append(rows.Map("row", (*expr.Node).Len), expr.List(expr.Int(1))).Method("max", expr.IntType)
-		return width.Named("width").Let(func(width *expr.Node) *expr.Node {
+		return width.Let("width", func(width *expr.Node) *expr.Node {
 			row := func(i *expr.Node) *expr.Node { return rows.Index(i.Arithmetic("/", width)) }
 			return t.upTo(rows.Len().Arithmetic("*", width)).
 				Filter("i", func(i *expr.Node) *expr.Node { return i.Arithmetic("%", width).Compare("<", row(i).Len()) }).

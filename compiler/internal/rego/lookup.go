@@ -30,7 +30,7 @@ func (t *translator) lookup(v, key value, k next) plan {
 		}
 	case stream:
 		if v.kind == expr.Array {
-			return shared(t.build(v), func(list value) plan { return t.lookup(list, key, k) })
+			return t.shared(t.build(v), func(list value) plan { return t.lookup(list, key, k) })
 		}
 	}
 	matches := t.solve(asSet, func() plan {
@@ -70,8 +70,11 @@ func (t *translator) lookupDynamic(d dynamic, key value, k next) plan {
 		return member
 	}
 	if name, ok := asText(key); ok {
-		present := expr.And(t.is(d, expr.Object), expr.Or(expr.Bool(sure), d.node.Has(name)))
-		return either(member, t.when(present, func() plan { return shared(dynamic{node: d.node.Field(name), shape: item}, k) }))
+		present, found := t.field(d, name, item)
+		if sure {
+			present = t.is(d, expr.Object)
+		}
+		return either(member, t.when(present, func() plan { return t.shared(found, k) }))
 	}
 	inMap := t.provided(expr.And(t.is(d, expr.Object), t.is(key, expr.Text)), func() *expr.Node { return t.node(key).In(d.node) })
 	inList := t.provided(expr.And(t.is(d, expr.Array), t.isInteger(key)), func() *expr.Node {
@@ -84,8 +87,34 @@ func (t *translator) lookupDynamic(d dynamic, key value, k next) plan {
 		if inMap.Same(expr.False) {
 			index = t.integer(key)
 		}
-		return shared(dynamic{node: d.node.Index(index), shape: item}, k)
+		return t.shared(dynamic{node: d.node.Index(index), shape: item}, k)
 	}))
+}
+
+// field returns the test for a field of d, and the field. On the way down from the reviewed object, each step becomes a
+// variable that is an empty map if it is anything else than a map. That test then also holds for all the steps above.
+func (t *translator) field(d dynamic, name string, s shape) (*expr.Node, dynamic) {
+	object, isObject := d.node, t.is(d, expr.Object)
+	if above, ok := d.origin.(fieldOf); ok {
+		usable := expr.And(above.object.Has(above.name), d.node.Is(expr.Object))
+		object, isObject = expr.If(usable, d.node, expr.Map(nil, nil)).Named(above.name), expr.True
+	}
+	found := dynamic{node: object.Field(name), shape: s}
+	if object.Closed() && d.item == nil && isObject.Same(expr.True) {
+		found.origin = fieldOf{object, name}
+	}
+	return expr.And(isObject, object.Has(name)), found
+}
+
+// descend skips the test for a field of v if the test for the field below will imply it.
+func (t *translator) descend(v value, key, below ast.Value) (value, bool) {
+	d, isDynamic := v.(dynamic)
+	name, isText := key.(ast.String)
+	if _, textBelow := below.(ast.String); !isDynamic || !isText || !textBelow || d.item != nil {
+		return nil, false
+	}
+	_, found := t.field(d, string(name), d.items())
+	return found, found.origin != nil
 }
 
 // contains tests whether x is an item of v.

@@ -119,11 +119,20 @@ func (t *translator) given(condition *expr.Node, v value, k next) plan {
 }
 
 // shared passes on a value that took work to compute.
-func shared(v value, k next) plan {
+func (t *translator) shared(v value, k next) plan {
 	if d, ok := v.(dynamic); ok {
-		return wrap(share{node: d.node}, k(v))
+		return t.sharing(d.node, func() plan { return k(v) })
 	}
 	return k(v)
+}
+
+func (t *translator) sharing(n *expr.Node, body func() plan) plan {
+	if slices.Contains(t.shares, n.ID()) {
+		return body()
+	}
+	t.shares = append(t.shares, n.ID())
+	defer func() { t.shares = t.shares[:len(t.shares)-1] }()
+	return wrap(share{node: n}, body())
 }
 
 // inside builds the body of a loop.
@@ -171,7 +180,7 @@ func (t *translator) graft(p plan, k next) plan {
 	case guard:
 		return t.when(p.condition, rest)
 	case share:
-		return wrap(p, rest())
+		return t.sharing(p.node, rest)
 	case loop:
 		return t.inside(p.iteration, rest)
 	case choice:

@@ -9,7 +9,6 @@ package rego
 import (
 	"errors"
 	"fmt"
-	"math"
 	"slices"
 
 	"github.com/open-policy-agent/opa/v1/ast"
@@ -86,7 +85,7 @@ func (t *Template) Translate(parameters any, minor int) (Translation, error) {
 	if _, absent := known.(ast.Null); absent {
 		known = ast.NewObject()
 	}
-	how := strategy{unrollLimit: math.MaxInt, exact: map[site]bool{}}
+	how := strategy{unrollLimit: 64, exact: map[site]bool{}}
 	for {
 		translation, err := newTranslator(t, known, minor, &how).run()
 		if !errors.Is(err, errRevised) {

@@ -1,6 +1,7 @@
 package rego
 
 import (
+	"cmp"
 	"slices"
 
 	"admitc.dev/admitc/compiler/internal/rego/expr"
@@ -127,7 +128,8 @@ func (l lister) list(p plan) *expr.Node {
 	case share:
 		return p.node.SharedIn(l.list(p.body))
 	case loop:
-		return l.listLoop(p).Named(l.name)
+		list := l.listLoop(p)
+		return list.Named(cmp.Or(l.name, list.Name()))
 	}
 	var lists []*expr.Node
 	for _, branch := range l.merged(branches(p)) {
@@ -140,12 +142,12 @@ func (l lister) listLoop(p loop) *expr.Node {
 	parts := l.merged(branches(p.body))
 	if len(parts) == 1 && atMostOne(parts[0]) {
 		over, v, bodies := l.bind(p.iteration, l.renderExists(parts[0]), l.first(parts[0]))
+		if bodies[0].Same(expr.True) && bodies[1].Same(p.item) {
+			return over
+		}
 		return over.Select(v, bodies[0], bodies[1])
 	}
 	over, v, bodies := l.bind(p.iteration, l.renderExists(p.body), l.list(p.body))
-	if !bodies[1].Reads(v) && l.unordered {
-		return expr.If(over.Len().Compare(">", expr.Int(0)), bodies[1], expr.List())
-	}
 	return l.flatten(over.Select(v, expr.True, bodies[1]))
 }
 

@@ -8,12 +8,8 @@ import (
 	"admitc.dev/admitc/compiler/internal/rego/expr"
 )
 
-const (
-	// fewBranches is how many results may each get a copy of what follows, in order to stay known.
-	fewBranches = 8
-	// shortChain is the size up to which conditions are spelt twice: to test for a result, and to pick it.
-	shortChain = 120
-)
+// fewBranches is how many results may each get a copy of what follows, in order to stay known.
+const fewBranches = 8
 
 // single continues with the one value that p's results must agree on. If they do not, that is the given fault; without
 // one they are known to agree.
@@ -35,8 +31,9 @@ func (t *translator) single(p plan, name, conflict string, k next) plan {
 	if built = factor(built); built == nil {
 		return faults
 	}
-	if defined := t.exists(built); exclusive && defined.Size() <= shortChain {
-		return either(faults, t.when(defined, func() plan { return shared(shaped(t.first(built).Named(name), s), k) }))
+	// This spells each condition twice: to test for a result, and to pick it.
+	if exclusive && !sharesLoops(built) {
+		return either(faults, t.when(t.exists(built), func() plan { return t.shared(shaped(t.first(built).Named(name), s), k) }))
 	}
 	candidates := lister{translator: t, flatten: t.flatten, unordered: true}.list(built).Named(name)
 	chosen := shaped(candidates.Index(expr.Int(0)).Named(name), s)
@@ -48,9 +45,20 @@ func (t *translator) single(p plan, name, conflict string, k next) plan {
 		if allKnown && t.keepConstants {
 			return either(clash, t.graft(outcomes, k))
 		}
-		return either(clash, shared(chosen, k))
+		return either(clash, t.shared(chosen, k))
 	})
 	return either(faults, wrap(share{node: candidates}, rest))
+}
+
+// sharesLoops reports whether a plan without loops of its own computes something that has them.
+func sharesLoops(p plan) bool {
+	if s, ok := p.(share); ok && s.node.Loops() && !s.node.Closed() {
+		return true
+	}
+	if all, ok := p.(choice); ok {
+		return slices.ContainsFunc(all, sharesLoops)
+	}
+	return bodyOf(p) != nil && sharesLoops(bodyOf(p))
 }
 
 func shaped(n *expr.Node, s shape) value {

@@ -2,6 +2,7 @@ package rego
 
 import (
 	"regexp"
+	"slices"
 	"strings"
 
 	"github.com/open-policy-agent/opa/v1/ast"
@@ -30,6 +31,29 @@ func (t *translator) sprintf(format, operands value, k next) plan {
 		result.inexact = withoutSite(result.inexact, t.site())
 		return either(t.faultIf(expr.Not(expr.And(printable...)), "admitc cannot print this value exactly as OPA does"), k(plain(result)))
 	})
+}
+
+// interpolate implements $"…{x}…". OPA's compiler has wrapped each expression in a set, which is empty if it is undefined.
+func (t *translator) interpolate(parts value, k next) plan {
+	operands, _ := asTuple(parts)
+	var from func(tuple) plan
+	from = func(done tuple) plan {
+		if len(done) == len(operands) {
+			return t.sprintf(text(strings.Repeat("%v", len(done))), done, k)
+		}
+		part := operands[len(done)]
+		values := t.solve(asSet, func() plan {
+			if t.kinds(part) != set {
+				return yield(part)
+			}
+			found := t.each(part, wanted{}, func(_, item value) plan { return yield(item) })
+			return t.orElse(found, func() plan { return yield(text("<undefined>")) })
+		})
+		return t.single(values, "", "a template string has more than one value", func(v value) plan {
+			return from(append(slices.Clip(done), v))
+		})
+	}
+	return from(nil)
 }
 
 func withoutSite(sites []site, own site) (others []site) {
@@ -122,7 +146,7 @@ func (t *translator) show(v value, quoted bool) dynamic {
 		}
 		return literal(t.formatKnown("%v", ast.NewTerm(v.Value)))
 	case dynamic:
-		if !v.holdsSet() {
+		if numbers := t.kinds(v) == expr.Array && v.items().kinds == expr.Number; !numbers && !v.holdsSet() {
 			return t.showJSON(t.build(v), quoted)
 		}
 	}

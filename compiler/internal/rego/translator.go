@@ -16,19 +16,21 @@ type translator struct {
 	input value
 	minor int
 
-	at     *ast.Location // the Rego being translated
-	facts  *expr.Facts   // the guards around the plan being built
-	loops  []expr.ID     // the collections of the loops around it
-	order  order         // what its consumer makes of repeated results, and of their order
-	target string        // the variable being assigned, if it has a name
-	steps  int
+	at       *ast.Location // the Rego being translated
+	facts    *expr.Facts   // the guards around the plan being built
+	loops    []expr.ID     // the collections of the loops around it
+	shares   []expr.ID     // the values that are shared around it
+	order    order         // what its consumer makes of repeated results, and of their order
+	target   string        // the variable being assigned, if it has a name
+	steps    int
+	unrolled int // the length of the longest loop that was unrolled
 }
 
 // A strategy holds the choices that a failed attempt can revise. The first attempt goes for the shortest CEL.
 type strategy struct {
 	// unrollLimit is the size up to which a loop over constants becomes one branch for each.
 	unrollLimit int
-	// keepConstants has constants stay apart, in a branch each, because an operand needs them to be known.
+	// keepConstants has constants stay apart, in a branch each and whatever the unrollLimit, because an operand needs them to be known.
 	keepConstants bool
 	// exact holds the sites whose text or order turned out to decide more than a message.
 	exact map[site]bool
@@ -50,7 +52,10 @@ const (
 )
 
 // maxSteps bounds the work of an attempt: inlining functions can take exponential time.
-const maxSteps = 300_000
+const maxSteps = 200_000
+
+// shortLoop is the unrollLimit of last resort.
+const shortLoop = 2
 
 // errRevised ends an attempt that has changed the strategy.
 var errRevised = errors.New("the strategy was revised")
@@ -93,8 +98,8 @@ func (t *translator) step() {
 }
 
 func (t *translator) tooLarge() {
-	if t.unrollLimit > 2 && !t.keepConstants {
-		t.unrollLimit = min(t.unrollLimit/4, 32)
+	if t.unrolled > shortLoop && !t.keepConstants {
+		t.unrollLimit = shortLoop
 		panic(abort{errRevised})
 	}
 	t.refuse("%v", expr.ErrTooLarge)
@@ -108,7 +113,7 @@ func (t *translator) known(v value, what string) ast.Value {
 		panic(abort{errRevised})
 	}
 	if !ok {
-		t.refuse("%s depends on the request; it must follow from the parameters alone", what)
+		t.refuse("%s depends on the request, and is translated only if it follows from the parameters", what)
 	}
 	return c.Value
 }

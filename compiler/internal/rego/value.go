@@ -30,6 +30,10 @@ type (
 		collection expr.ID
 		item       value
 	}
+	fieldOf struct { // a field of an object that depends on no loop
+		object *expr.Node
+		name   string
+	}
 	countOf    struct{ collection value }
 	parsedFrom struct{ text *expr.Node } // by to_number
 	casedFrom  struct {                  // by lower or upper

@@ -2,6 +2,7 @@ package rego
 
 import (
 	"slices"
+	"strings"
 
 	"github.com/open-policy-agent/opa/v1/ast"
 
@@ -42,8 +43,10 @@ func (t *translator) violations() *expr.Node {
 	l := lister{translator: t, flatten: flattenMessages, unordered: true, name: "messages"}
 	p = either(l.merged(branches(p))...)
 	messages := l.list(withoutSeparators(p, false)).Named("messages")
-	if !atMostOne(p) {
-		messages = distinctMessages(messages)
+	if loopDepth(p) > 0 {
+		messages = distinctMessages(messages, maxDistinct)
+	} else if all := results(p); mayRepeat(all) {
+		messages = distinctMessages(messages, len(all))
 	}
 	if tagged {
 		messages = messages.Map("entry", func(entry *expr.Node) *expr.Node {
@@ -51,7 +54,7 @@ func (t *translator) violations() *expr.Node {
 		})
 	}
 	if canFault {
-		messages = firstFaultAlone(messages)
+		messages = firstFaultAlone(messages.Named("distinct_messages"))
 	}
 	return messages
 }
@@ -84,10 +87,6 @@ func beyondMessage(details, message dynamic) dynamic {
 // needDetails reports whether each message must carry its details: if they can tell two equal messages apart, or if a
 // message can be empty, which flattenMessages would lose.
 func needDetails(reports []value) bool {
-	opening := func(report value) string {
-		first, _ := asText(scalar(report.(tuple)[1].(dynamic).node.Pieces()[0]))
-		return first
-	}
 	for i, report := range reports {
 		details, message := report.(tuple)[0].(dynamic).node, report.(tuple)[1].(dynamic).node
 		hasText := slices.ContainsFunc(message.Pieces(), func(piece *expr.Node) bool { return piece.IsConstant() && !piece.Same(expr.String("")) })
@@ -95,8 +94,7 @@ func needDetails(reports []value) bool {
 			return true
 		}
 		for _, other := range reports[:i] {
-			a, b := opening(report), opening(other)
-			if n := min(len(a), len(b)); a[:n] == b[:n] && !details.Same(other.(tuple)[0].(dynamic).node) {
+			if mayEqual(message, other.(tuple)[1].(dynamic).node) && !details.Same(other.(tuple)[0].(dynamic).node) {
 				return true
 			}
 		}
@@ -127,19 +125,38 @@ func withoutSeparators(p plan, flattened bool) plan {
 }
 
 func withoutSeparator(message *expr.Node) *expr.Node {
-	if known, ok := asText(scalar(message)); ok && !slices.Contains([]rune(known), '\x1e') {
+	if known, ok := asText(scalar(message)); ok && !strings.Contains(known, "\x1e") {
 		return message
 	}
 	return replace(message, betweenMessages, expr.String(" "))
 }
 
-func distinctMessages(messages *expr.Node) *expr.Node {
-	count := messages.Len()
-	noRepeats := messages.All("m", func(m *expr.Node) *expr.Node {
-		return indexOf(messages, m).Eq(messages.Method("lastIndexOf", expr.IntType, m))
+// mayRepeat reports whether two of the messages can be equal.
+func mayRepeat(messages []value) bool {
+	for i, message := range messages {
+		if slices.ContainsFunc(messages[:i], func(other value) bool { return mayEqual(message.(dynamic).node, other.(dynamic).node) }) {
+			return true
+		}
+	}
+	return false
+}
+
+// mayEqual tells two texts apart by how they begin.
+func mayEqual(a, b *expr.Node) bool {
+	if a.IsConstant() && b.IsConstant() {
+		return a.Same(b)
+	}
+	this, _ := asText(scalar(a.Pieces()[0]))
+	that, _ := asText(scalar(b.Pieces()[0]))
+	return strings.HasPrefix(this, that) || strings.HasPrefix(that, this)
+}
+
+func distinctMessages(messages *expr.Node, limit int) *expr.Node {
+	return messages.Let("all", func(all *expr.Node) *expr.Node {
+		noRepeats := all.All("m", func(m *expr.Node) *expr.Node { return indexOf(all, m).Eq(all.Method("lastIndexOf", expr.IntType, m)) })
+		indexes := firstNumbers(limit).Named("positions").Filter("i", func(i *expr.Node) *expr.Node { return i.Compare("<", all.Len()) })
+		return expr.If(expr.Or(all.Len().Compare(">", expr.Int(limit)), noRepeats), all, firstOccurrences(all, indexes))
 	})
-	indexes := firstNumbers(maxDistinct).Filter("i", func(i *expr.Node) *expr.Node { return i.Compare("<", count) })
-	return expr.If(expr.Or(count.Compare(">", expr.Int(maxDistinct)), noRepeats), messages, firstOccurrences(messages, indexes))
 }
 
 func firstFaultAlone(messages *expr.Node) *expr.Node {

@@ -61,7 +61,7 @@ func List(items ...*Node) *Node {
 // Map returns a map literal.
 func Map(keys []string, values []*Node) *Node {
 	if len(keys) == 0 {
-		return build(Node{op: opMap, typ: mapOf(Dyn)}).AsDyn()
+		return build(Node{op: opMap, typ: emptyMap})
 	}
 	values, typ := homogeneous(values)
 	var args []*Node
@@ -139,12 +139,28 @@ func (n *Node) Arithmetic(operator string, other *Node) *Node {
 
 // Compare applies < <= > or >= to two numbers, strings or booleans.
 func (n *Node) Compare(operator string, other *Node) *Node {
-	a, aKnown := n.value.(int64)
-	b, bKnown := other.value.(int64)
-	if aKnown && bKnown {
+	base, a := n.offset()
+	otherBase, b := other.offset()
+	switch {
+	case base == nil && otherBase == nil, base != nil && otherBase != nil && base.Same(otherBase):
 		return Bool(a < b && operator[0] == '<' || a > b && operator[0] == '>' || a == b && len(operator) == 2)
+	case base != nil && otherBase == nil && base.typ == IntType && operator == ">=":
+		return binary(">", BoolType, base, Int(b-a-1))
 	}
 	return binary(operator, BoolType, n, other)
+}
+
+// offset splits n into a node, nil for none, and a small int that is added to it.
+func (n *Node) offset() (*Node, int64) {
+	if i, ok := n.value.(int64); ok && i == int64(int32(i)) {
+		return nil, i
+	}
+	if n.isBinary("-") && n.typ == IntType {
+		if base, i := n.args[1].offset(); base == nil {
+			return n.args[0], -i
+		}
+	}
+	return n, 0
 }
 
 func binary(operator string, result Type, args ...*Node) *Node {

@@ -12,6 +12,9 @@ type Facts struct {
 func (f *Facts) Assume(condition *Node) *Facts {
 	for _, term := range condition.Conjuncts() {
 		f = &Facts{holds: term, before: f}
+		if term.isBinary(">") && term.args[1].Same(Int(1)) {
+			f = f.Assume(term.args[0].Compare(">", Int(0)))
+		}
 		if term.op == opNot && term.args[0].op == opOr {
 			for _, failed := range term.args[0].args {
 				f = f.Assume(Not(failed))

@@ -16,6 +16,9 @@ const (
 	maxDepth       = 200     // the server's parser stops at 250
 )
 
+// shortSource is the length up to which an expression is clearer than a name for it.
+const shortSource = 60
+
 // A Variable is a named expression that later ones read as variables.NAME.
 type Variable struct{ Name, Expression string }
 
@@ -43,7 +46,7 @@ type hoister struct {
 
 // worthNaming reports whether reading a variable is shorter or cheaper than n.
 func worthNaming(n *Node) bool {
-	return n.closed() && (n.loops() || n.size >= 10 || n.op == opIf && n.name != "")
+	return n.Closed() && (n.Loops() || n.size >= 10 || n.op == opIf && n.name != "")
 }
 
 func (h *hoister) survey(n *Node, inLoop bool) {
@@ -63,7 +66,7 @@ func (h *hoister) survey(n *Node, inLoop bool) {
 		inLoop = false
 	}
 	for i, arg := range n.args {
-		h.survey(arg, inLoop || n.op == opMacro && i > 0)
+		h.survey(arg, inLoop || n.repeats(i))
 	}
 }
 
@@ -74,6 +77,10 @@ func (h *hoister) variable(n *Node) (string, bool) {
 	}
 	if _, ok := h.names[n.id]; !ok {
 		source := h.source(n)
+		if len(source) <= shortSource && n.op != opIf && !n.Loops() {
+			delete(h.uses, n.id)
+			return "", false
+		}
 		name := unusedName(n.name, "part", func(name string) bool { return h.taken[name] })
 		h.names[n.id], h.taken[name] = name, true
 		h.variables = append(h.variables, Variable{Name: name, Expression: source})
@@ -102,7 +109,7 @@ func unusedName(suggestion, fallback string, taken func(string) bool) string {
 		base = fallback
 	}
 	if strings.Contains(reserved, " "+base+" ") {
-		base += "_"
+		base = "the_" + base
 	}
 	name := base
 	for i := 2; taken(name); i++ {

@@ -48,7 +48,7 @@ func junction(operator op, neutral, decisive *Node, terms []*Node) *Node {
 	return build(Node{op: operator, args: kept, typ: BoolType})
 }
 
-// fuse returns one test for two neighbouring tests of the same subject, or nil.
+// fuse returns one term for two neighbours that have something in common, or nil.
 func fuse(operator op, a, b *Node) *Node {
 	if a.op == opIs && b.op == opIs && a.args[0].Same(b.args[0]) {
 		if operator == opAnd {
@@ -64,8 +64,12 @@ func fuse(operator op, a, b *Node) *Node {
 	if subject != nil && other != nil && subject.Same(other) && these[0].typ == those[0].typ && these[0].typ != nullType {
 		return subject.In(List(slices.Concat(these, those)...))
 	}
-	if first, second := a.Conjuncts(), b.Conjuncts(); first[0].Same(second[0]) {
+	first, second := a.Conjuncts(), b.Conjuncts()
+	if first[0].Same(second[0]) {
 		return And(first[0], Or(And(first[1:]...), And(second[1:]...)))
+	}
+	if i, j := len(first)-1, len(second)-1; i > 0 && j > 0 && first[i].Same(second[j]) {
+		return And(Or(And(first[:i]...), And(second[:j]...)), first[i])
 	}
 	return nil
 }

@@ -102,8 +102,22 @@ func (n *Node) Indexes() *Node {
 	return n.Method("transformList", ListOf(IntType), Global("i"), Global("_"), Global("i"))
 }
 
-// Let returns f(n), with n computed once if that pays.
-func (n *Node) Let(f func(*Node) *Node) *Node { return n.SharedIn(f(n)) }
+// Let returns f(n), with n computed only once. That matters beyond cost: a list made from a map has another order each time.
+func (n *Node) Let(name string, f func(*Node) *Node) *Node {
+	if n.op == opVar {
+		return f(n)
+	}
+	v := temporary(name, n.typ)
+	return n.bind(v, f(v))
+}
+
+func (n *Node) bind(v, body *Node) *Node {
+	once := build(Node{op: opList, args: []*Node{n}, typ: ListOf(n.typ)})
+	if body.typ == BoolType {
+		return once.macro("exists", BoolType, v, body)
+	}
+	return once.macro("map", ListOf(body.typ), v, body).Index(Int(0))
+}
 
 // bindingSize is about what binding a variable adds to an expression.
 const bindingSize = 12
@@ -111,19 +125,20 @@ const bindingSize = 12
 // SharedIn returns body with n computed once, up front, if that pays. So n must be safe to evaluate wherever body
 // is. A node without free variables is left alone: Print makes it a variable of the policy.
 func (n *Node) SharedIn(body *Node) *Node {
-	if n.closed() || n.size < 4 {
+	if n.Closed() || n.size < 4 {
 		return body
 	}
 	uses := body.count(n, map[ID]int{})
-	if uses < 2 || !n.loops() && (uses-1)*(n.size-1) <= bindingSize {
+	if uses < 2 || !n.Loops() && (uses-1)*(n.size-1) <= bindingSize {
 		return body
 	}
 	v := temporary(n.name, n.typ)
-	once := build(Node{op: opList, args: []*Node{n}, typ: ListOf(n.typ)})
-	if body = body.Replace(n, v); body.typ == BoolType {
-		return once.macro("exists", BoolType, v, body)
-	}
-	return once.macro("map", ListOf(body.typ), v, body).Index(Int(0))
+	return n.bind(v, body.Replace(n, v))
+}
+
+// repeats reports whether n may evaluate its i-th argument more than once.
+func (n *Node) repeats(i int) bool {
+	return n.op == opMacro && i > 0 && (n.args[0].op != opList || len(n.args[0].args) > 1)
 }
 
 // count returns how often n spells out part. A costly part inside a loop counts twice.
@@ -137,7 +152,7 @@ func (n *Node) count(part *Node, counted map[ID]int) int {
 	}
 	for i, arg := range n.args {
 		uses := arg.count(part, counted)
-		if n.op == opMacro && i > 0 && n.args[0].op != opList && part.loops() {
+		if n.repeats(i) && part.Loops() {
 			uses *= 2
 		}
 		total = min(total+uses, maxSize)

@@ -84,9 +84,6 @@ func (n *Node) ID() ID { return n.id }
 // Same reports whether both are the same expression.
 func (n *Node) Same(other *Node) bool { return n.id == other.id }
 
-// Size measures how long the node is in print.
-func (n *Node) Size() int { return n.size }
-
 // Type returns the type that the node has for CEL's checker.
 func (n *Node) Type() Type { return n.typ }
 
@@ -96,9 +93,11 @@ func (n *Node) Value() (any, bool) { return n.value, n.op == opLiteral }
 // Reads reports whether the variable v is free in n.
 func (n *Node) Reads(v *Node) bool { return slices.Contains(n.free, v.text) }
 
-func (n *Node) closed() bool { return len(n.free) == 0 }
+// Closed reports whether n reads no variable of a loop around it.
+func (n *Node) Closed() bool { return len(n.free) == 0 }
 
-func (n *Node) loops() bool { return n.level > 0 }
+// Loops reports whether n has a macro inside.
+func (n *Node) Loops() bool { return n.level > 0 }
 
 // Named suggests a name for a variable that holds n.
 func (n *Node) Named(name string) *Node {

@@ -63,9 +63,9 @@ func (p *printer) spell(n *Node, needed int) {
 	}
 	switch n.op {
 	case opAnd:
-		p.join(n.args, " && ", relation)
+		p.join(n.args, " && ", conjunction)
 	case opOr:
-		p.join(n.args, " || ", conjunction)
+		p.join(n.args, " || ", disjunction)
 	case opNot:
 		p.write("!")
 		p.print(n.args[0], member)

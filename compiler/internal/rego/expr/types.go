@@ -16,7 +16,10 @@ const (
 	nullType   Type = "null"
 )
 
-const emptyList Type = "list of nothing"
+const (
+	emptyList Type = "list of nothing"
+	emptyMap  Type = "map of nothing"
+)
 
 // ListOf returns the type of a list of t.
 func ListOf(t Type) Type { return "list of " + t }
@@ -25,7 +28,7 @@ func mapOf(t Type) Type { return "map of " + t }
 
 // Elem returns the type of a list's items or a map's values.
 func (t Type) Elem() Type {
-	if _, elem, ok := strings.Cut(string(t), " of "); ok && t != emptyList {
+	if _, elem, ok := strings.Cut(string(t), " of "); ok && elem != "nothing" {
 		return Type(elem)
 	}
 	return Dyn
@@ -100,7 +103,7 @@ func homogeneous(items []*Node) ([]*Node, Type) {
 	for _, item := range items {
 		same = same && item.op == opLiteral && item.typ == items[0].typ
 	}
-	if (same || len(items) == 1) && items[0].typ != emptyList && items[0].typ != nullType {
+	if (same || len(items) == 1) && items[0].typ.Kinds()&(Array|Object) == 0 && items[0].typ != nullType {
 		return items, items[0].typ
 	}
 	converted := make([]*Node, len(items))
