@@ -101,10 +101,10 @@ func (t *translator) isKeyedList(m mutation) bool {
 }
 
 func (t *translator) importPolicy(p policy) {
-	isScale := func(k kind) bool { return k.Group == "autoscaling" && k.Kind.Kind == "Scale" }
-	if slices.ContainsFunc(p.kinds, isScale) {
+	scales := func(k kind) bool { return isScale(k.Group, k.Kind.Kind) }
+	if slices.ContainsFunc(p.kinds, scales) {
 		t.lose(p.from, "judges autoscaling/Scale; a Policy covers scaling by itself if it reads no more than a workload's spec.replicas")
-		if p.kinds = slices.DeleteFunc(p.kinds, isScale); len(p.kinds) == 0 {
+		if p.kinds = slices.DeleteFunc(p.kinds, scales); len(p.kinds) == 0 {
 			return
 		}
 		p.Match.Kinds = kindTexts(p.kinds)

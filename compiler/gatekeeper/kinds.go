@@ -15,7 +15,7 @@ import (
 // Gatekeeper names kinds as products of groups and kinds, in which most pairs,
 // such as apps/Pod, do not exist. This file keeps those that may.
 
-var kindName = regexp.MustCompile(`^[A-Za-z][A-Za-z0-9-]*$`)
+var kindName = regexp.MustCompile(`^[A-Za-z][A-Za-z0-9]*$`)
 
 // kindsEntry is one entry of match.kinds. An empty list stands for *.
 type kindsEntry struct {
@@ -106,15 +106,21 @@ func (t *translator) mayExist(group, name string) bool {
 	switch {
 	case name == ir.Any || t.catalog.Lookup(group, "", name) != nil:
 		return true
-	case !kindName.MatchString(name) || isConnectKind(name):
+	case !kindName.MatchString(name) || isConnectKind(name) || group == "":
 		return false
-	case group == "":
-		return false
+	case group == ir.Any || isScale(group, name):
+		return true
 	}
-	inGroup := func(known kube.GroupKind) bool { return known.Group == group }
-	named := func(known kube.GroupKind) bool { return known.Kind == name }
-	return !slices.ContainsFunc(t.knownKinds, inGroup) || !slices.ContainsFunc(t.knownKinds, named)
+	first := slices.IndexFunc(t.knownKinds, func(known kube.GroupKind) bool { return known.Group == group })
+	if t.purpose == forImport {
+		// A spec of admitc's own cannot name a kind that Kubernetes has retired.
+		return strings.Contains(group, ".") && (first < 0 || !t.catalog.Lookup(group, "", t.knownKinds[first].Kind).Builtin)
+	}
+	return first < 0 || !slices.ContainsFunc(t.knownKinds, func(known kube.GroupKind) bool { return known.Kind == name })
 }
+
+// isScale reports whether the kind is that of a request to a scale subresource.
+func isScale(group, name string) bool { return group == "autoscaling" && name == "Scale" }
 
 // isConnectKind reports whether the kind is that of an exec, attach, port-forward or proxy request.
 func isConnectKind(name string) bool {
