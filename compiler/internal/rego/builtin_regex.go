@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"fmt"
 	"regexp"
+	"regexp/syntax"
+	"slices"
 	"strings"
 
 	"github.com/open-policy-agent/opa/v1/ast"
@@ -24,6 +26,17 @@ func (t *translator) regular(name string, args []value, k next) (plan, bool) {
 	switch name {
 	case "regex.match", "re_match":
 		return t.withPattern(args[0], args[1], func(pattern string, s *expr.Node) plan { return k(scalar(matches(s, pattern))) }), true
+	case "regex.split":
+		return t.withPattern(args[0], args[1], func(pattern string, s *expr.Node) plan { return k(texts(t.between(pattern, s))) }), true
+	case "regex.replace":
+		return t.when(t.is(args[2], expr.Text), func() plan {
+			if with, _ := asText(constant{t.known(args[2], "the replacement of regex.replace")}); strings.Contains(with, "$") {
+				t.refuse("regex.replace is not translated with $ in the replacement: CEL has no submatches")
+			}
+			return t.withPattern(args[1], args[0], func(pattern string, s *expr.Node) plan {
+				return k(scalar(join(t.between(pattern, s), t.node(args[2]))))
+			})
+		}), true
 	case "glob.match":
 		return t.glob(args[0], args[1], args[2], k), true
 	case "regex.find_n":
@@ -46,6 +59,41 @@ func (t *translator) withPattern(pattern, subject value, k func(string, *expr.No
 		}
 		return k(source, t.node(subject))
 	})
+}
+
+// between lists the parts of s around the matches. CEL can only list matches, so it lists them a second time with the text
+// that leads up to each, and takes the difference.
+func (t *translator) between(pattern string, s *expr.Node) *expr.Node {
+	withLead := "(?s:.*?)(?:" + pattern + ")"
+	parsed, _ := syntax.Parse(pattern, syntax.Perl)
+	if _, err := regexp.Compile(withLead); err != nil || canMatchNothing(parsed) {
+		t.refuse("splitting or replacing by %q is not translated: it can match the empty string", pattern)
+	}
+	findAll := func(pattern string) *expr.Node {
+		return s.Method("findAll", expr.ListOf(expr.StringType), expr.String(pattern))
+	}
+	return findAll(pattern).Let("found", func(found *expr.Node) *expr.Node {
+		return findAll(withLead).Let("spans", func(spans *expr.Node) *expr.Node {
+			leads := t.indexes(spans).Map("i", func(i *expr.Node) *expr.Node {
+				return substring(spans.Index(i), expr.Int(0), spans.Index(i).Len().Arithmetic("-", found.Index(i).Len()))
+			})
+			return expr.Append(leads, expr.List(substring(s, join(spans, expr.String("")).Len())))
+		})
+	})
+}
+
+func canMatchNothing(re *syntax.Regexp) bool {
+	switch re.Op {
+	case syntax.OpLiteral, syntax.OpCharClass, syntax.OpAnyChar, syntax.OpAnyCharNotNL:
+		return false
+	case syntax.OpConcat:
+		return !slices.ContainsFunc(re.Sub, func(part *syntax.Regexp) bool { return !canMatchNothing(part) })
+	case syntax.OpAlternate, syntax.OpCapture, syntax.OpPlus:
+		return slices.ContainsFunc(re.Sub, canMatchNothing)
+	case syntax.OpRepeat:
+		return re.Min == 0 || canMatchNothing(re.Sub[0])
+	}
+	return true
 }
 
 // glob implements glob.match, as a regular expression.

@@ -40,6 +40,8 @@ func TestWhatHasNoExactFormIsRefusedWithItsLine(t *testing.T) {
 		`sprintf("%v", [[o.a]]) == "[1]"`:   "only in a message",
 		`sprintf("%5.1f", [o.a]) == "1.0"`:  "%5.1f",
 		`glob.match("[*+]", [], o.a)`:       "[*+]",
+		`regex.split("a*", o.a)`:            "empty string",
+		`regex.replace(o.a, "(a)", "$1")`:   "submatches",
 		`format_int(o.a, 16)`:               "base 10",
 		`o.a with input as {}`:              "with",
 		`input.review.uid`:                  "input.review.uid",
