@@ -1,0 +1,86 @@
+// Package lower turns a proved program into the Kubernetes objects that run it.
+package lower
+
+import (
+	"slices"
+	"strings"
+
+	"k8s.io/apimachinery/pkg/runtime"
+
+	"admitc.dev/admitc/compiler"
+	"admitc.dev/admitc/compiler/diag"
+	"admitc.dev/admitc/compiler/runtime/ir"
+	"admitc.dev/admitc/lower/internal/alerts"
+	"admitc.dev/admitc/lower/internal/celgen"
+	"admitc.dev/admitc/lower/internal/render"
+	"admitc.dev/admitc/lower/internal/validating"
+	"admitc.dev/admitc/lower/internal/webhook"
+)
+
+// Header is the first line of each of Output.Files.
+const Header = render.Header
+
+// Output is what to apply to a cluster. The same program gives the same bytes.
+type Output struct {
+	manifests *render.Manifests
+	bundle    []byte
+	effective ir.Program
+}
+
+// Lower returns nil if there are errors.
+func Lower(program *compiler.Program) (*Output, diag.List) {
+	native, diagnostics := lowerNative(program)
+
+	runtimeObjects, configuration, bundle, found := webhook.Lower(program, native.left)
+	diagnostics = append(diagnostics, found...)
+
+	policies, errs := validating.Lower(program.IR(), program.Settings().Fused)
+	for _, err := range errs {
+		name := celgen.OwnerOf(err)
+		refusal := diagnostics.Errorf(diag.Unsupported, program.PolicyPos(name, -1), "policy %s cannot run in the API server: %v", name, err)
+		refusal.Names, refusal.Fix = []string{name}, "split it into several policies, or shorten its params"
+	}
+
+	alertRules, found := alerts.Lower(program)
+	if diagnostics = append(diagnostics, found...); diagnostics.HasErrors() {
+		return nil, diagnostics
+	}
+
+	manifests, err := render.Render(slices.Concat(
+		byKind(render.Runtime, runtimeObjects), native.groups, byKind(render.Mutation, configuration),
+		policies, byKind(render.Alerts, alertRules)))
+	if err != nil {
+		diagnostics.Errorf(diag.Unsupported, program.Settings().Environment.Name.Pos, "cannot write %v", err)
+		return nil, diagnostics
+	}
+	output := &Output{manifests: manifests, bundle: bundle, effective: *program.IR()}
+	// The API server runs its own policies before it calls any webhook.
+	output.effective.Mutations = slices.Concat(native.mutations, native.left)
+	return output, diagnostics
+}
+
+// byKind names files after kinds, so that an object named by its digest stays in one.
+func byKind(component render.Component, objects []runtime.Object) []render.Group {
+	groups := make([]render.Group, len(objects))
+	for i, object := range objects {
+		name := strings.ToLower(object.GetObjectKind().GroupVersionKind().Kind)
+		groups[i] = render.Group{Name: name, Component: component, Objects: objects[i : i+1]}
+	}
+	return groups
+}
+
+// Objects returns the objects in apply order. They are shared, and must not be changed.
+func (o *Output) Objects() []runtime.Object { return o.manifests.Objects() }
+
+// Stream returns the objects as one YAML stream, in apply order.
+func (o *Output) Stream() []byte { return o.manifests.Stream() }
+
+// Files returns the objects as a folder for kustomize, by slash-separated path.
+func (o *Output) Files() map[string][]byte { return o.manifests.Files() }
+
+// Bundle returns the webhook's bundle, with the mutations that it is to run.
+func (o *Output) Bundle() []byte { return o.bundle }
+
+// Effective returns the program as the cluster runs it. It differs from the proved
+// one only where Auto has sent some mutations to the webhook.
+func (o *Output) Effective() *ir.Program { return &o.effective }
