@@ -1,0 +1,12 @@
+ADMITC ?= admitc
+
+.PHONY: generate check test
+
+generate:
+	$(ADMITC) generate --all-environments --out deploy policies
+
+check: test
+	$(ADMITC) generate --all-environments --out deploy --check policies
+
+test:
+	$(ADMITC) test policies tests
