@@ -53,11 +53,17 @@ proving that the mutations converge.
 A PATH is a file, a folder or - for standard input.
 Exit status: 0 fine; 1 findings; 2 wrong call or unreadable path.`,
 		Version:       buildVersion(),
+		RunE:          runBare,
 		SilenceErrors: true,
 		SilenceUsage:  true,
 	}
 	root.SetFlagErrorFunc(wrongCall)
 	root.AddCommand(
+		newGenerateCommand(),
+		newBundleCommand(),
+		newFunctionCommand(),
+		newArgoCDCommand(),
+		newInitCommand(),
 		newSchemaCommand(),
 	)
 	return root

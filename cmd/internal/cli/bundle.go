@@ -1,0 +1,22 @@
+package cli
+
+import "github.com/spf13/cobra"
+
+func newBundleCommand() *cobra.Command {
+	var flags specFlags
+	cmd := &cobra.Command{
+		Use:     "bundle [-e ENV] PATH...",
+		Short:   "Print the bundle of mutations that admitc-webhook serves",
+		Example: "  admitc bundle -e prod policies > bundle.json",
+		Args:    needs("PATH"),
+		RunE: func(cmd *cobra.Command, paths []string) error {
+			result, err := flags.compile(cmd, paths)
+			if err != nil {
+				return err
+			}
+			return printResult(cmd, result.Output.Bundle())
+		},
+	}
+	flags.register(cmd)
+	return cmd
+}

@@ -1,0 +1,64 @@
+package cli
+
+import (
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"admitc.dev/admitc/cmd/internal/build"
+	"admitc.dev/admitc/compiler"
+)
+
+// specFlags are the flags of every command that compiles.
+type specFlags struct {
+	environment string
+	now         date
+}
+
+func (f *specFlags) register(cmd *cobra.Command) {
+	cmd.Flags().StringVarP(&f.environment, "environment", "e", "", "compile for the Environment `NAME`; needed if there are several")
+	cmd.Flags().Var(&f.now, "now", "judge the expiry of Exceptions on this day (default today, in UTC)")
+	_ = cmd.RegisterFlagCompletionFunc("environment", completeEnvironment) // the flag exists
+}
+
+func (f *specFlags) options() compiler.Options {
+	return compiler.Options{Environment: f.environment, Now: f.now.orToday()}
+}
+
+// compile builds the specs under paths, and prints the diagnostics.
+func (f *specFlags) compile(cmd *cobra.Command, paths []string) (*build.Result, error) {
+	specs, err := loadSpecs(cmd, paths)
+	if err != nil {
+		return nil, err
+	}
+	return compileAndReport(cmd, specs, f.options())
+}
+
+func loadSpecs(cmd *cobra.Command, paths []string) (*build.Specs, error) {
+	sources, err := build.Read(paths, cmd.InOrStdin())
+	if err != nil {
+		return nil, err
+	}
+	return build.Load(sources), nil
+}
+
+func compileAndReport(cmd *cobra.Command, specs *build.Specs, options compiler.Options) (*build.Result, error) {
+	result, err := specs.Compile(options)
+	if err != nil {
+		return nil, err
+	}
+	return result, printDiagnostics(cmd, specs.Sources, result.Diagnostics)
+}
+
+// completeEnvironment offers the Environments under the PATHs typed so far, or else
+// under the working directory.
+func completeEnvironment(_ *cobra.Command, paths []string, _ string) ([]cobra.Completion, cobra.ShellCompDirective) {
+	if len(paths) == 0 {
+		paths = []string{"."}
+	}
+	var names []cobra.Completion
+	if sources, err := build.Read(paths, strings.NewReader("")); err == nil {
+		names = build.Load(sources).Environments()
+	}
+	return names, cobra.ShellCompDirectiveNoFileComp
+}

@@ -1,0 +1,123 @@
+package krm
+
+import (
+	"context"
+	"fmt"
+	"maps"
+
+	authenticationv1 "k8s.io/api/authentication/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"sigs.k8s.io/kustomize/kyaml/yaml"
+
+	"admitc.dev/admitc/cmd/internal/build"
+	"admitc.dev/admitc/cmd/internal/manifest"
+	"admitc.dev/admitc/compiler"
+	"admitc.dev/admitc/compiler/diag"
+	"admitc.dev/admitc/compiler/runtime/ir"
+	"admitc.dev/admitc/compiler/spec"
+)
+
+// admit passes each item through admission, as a CREATE.
+func (f *function) admit(ctx context.Context, compiled *build.Result) ([]*yaml.RNode, error) {
+	admitter, err := compiler.NewAdmitter(compiled.Output.Effective(), compiled.Program.Catalog())
+	if err != nil {
+		return nil, err
+	}
+	namespaces := manifest.Namespaces{}
+	for _, item := range f.items {
+		if item.Kind == "Namespace" {
+			namespaces.Add(item.Object())
+		}
+	}
+	var output []*yaml.RNode
+	var failure error
+	for _, item := range f.items {
+		switch {
+		case item.isLocal():
+			output = append(output, item.node)
+		case item.Group() != spec.Group: // Gatekeeper's kinds are resources of a cluster too
+			admitted, err := f.admitItem(ctx, admitter, item, namespaces)
+			if output = append(output, admitted); err != nil {
+				failure = err
+			}
+		}
+	}
+	return output, failure
+}
+
+func (f *function) admitItem(ctx context.Context, admitter *compiler.Admitter, item item, namespaces manifest.Namespaces) (*yaml.RNode, error) {
+	object := item.Object()
+	bookkeeping := takeHostAnnotations(object)
+	ref := manifest.RefOf(object)
+	request := compiler.Request{Object: object, Namespace: namespaces[ref.Namespace]}
+	if request.Namespace == nil {
+		request.NamespaceLabels = f.config.NamespaceLabels
+	}
+	if f.config.User != "" {
+		request.User = &authenticationv1.UserInfo{Username: f.config.User, Groups: f.config.Groups}
+	}
+	say := func(severity diag.Severity, message string) {
+		id := identify(item.node)
+		f.add(result{Severity: severity, Message: fmt.Sprintf("%s: %s", ref, message), ResourceRef: &id, File: file{item.file()}})
+	}
+
+	verdict, err := admitter.Admit(ctx, request)
+	if err != nil {
+		say(diag.Error, err.Error())
+		return nil, errReported
+	}
+	if verdict.Error != "" {
+		say(diag.Error, verdict.Error)
+	}
+	for _, violation := range verdict.Violations {
+		text := fmt.Sprintf("%s: %s", violation.Policy, violation.Message)
+		if violation.Severity != "" {
+			text = fmt.Sprintf("[%s] %s", violation.Severity, text)
+		}
+		switch violation.Action {
+		case ir.Deny:
+			say(diag.Error, text)
+		case ir.Warn:
+			say(diag.Warning, text)
+		}
+	}
+	switch {
+	case !verdict.Allowed:
+		return nil, errReported
+	case len(verdict.Mutations) == 0:
+		return item.node, nil
+	}
+	// The item's Node has its comments, but no aliases through which an edit could spread.
+	patched, err := patch(expand(item.Node), item.Object(), withAnnotations(verdict.Object, bookkeeping))
+	if err != nil {
+		say(diag.Error, err.Error())
+		return nil, errReported
+	}
+	return yaml.NewRNode(patched), nil
+}
+
+// takeHostAnnotations moves the host's annotations out of an object.
+func takeHostAnnotations(object map[string]any) map[string]any {
+	field, _, _ := unstructured.NestedFieldNoCopy(object, "metadata", "annotations")
+	annotations, _ := field.(map[string]any)
+	taken := map[string]any{}
+	for key, value := range annotations {
+		if isHostAnnotation(key) {
+			taken[key] = value
+			delete(annotations, key)
+		}
+	}
+	if len(taken) > 0 && len(annotations) == 0 {
+		unstructured.RemoveNestedField(object, "metadata", "annotations")
+	}
+	return taken
+}
+
+func withAnnotations(object, annotations map[string]any) map[string]any {
+	if metadata, ok := object["metadata"].(map[string]any); ok && len(annotations) > 0 {
+		own, _ := metadata["annotations"].(map[string]any)
+		maps.Copy(annotations, own)
+		metadata["annotations"] = annotations
+	}
+	return object
+}
