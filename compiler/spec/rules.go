@@ -81,6 +81,8 @@ type Policy struct {
 	Params    *Value     `spec:"params,map"`
 	Variables []Variable `spec:"variables"`
 	Checks    []Check    `spec:"checks,required"`
+	// Untyped CEL is not held to the kinds' schemas, nor to the fields of Params.
+	Untyped bool `spec:"untyped"`
 	// Gatekeeper gives the spec Gatekeeper's meaning: its matching, and a Pod's
 	// subresources judged whole. Its CEL is not held to the kinds' schemas.
 	Gatekeeper bool

@@ -13,14 +13,22 @@ import (
 // Holds rewrites a condition so that it is false where it would have failed.
 // CEL cannot catch a failure, so each cause gets a test of its own. If total is
 // false there remains a cause that no test is known for, such as int("x").
-func Holds(condition *celast.Node, scope Scope) (guarded *celast.Node, total bool) {
-	g := guarder{types: Analyze(condition, scope).types, scope: scope, total: true}
+// The result suits each of the scopes.
+func Holds(condition *celast.Node, scopes ...Scope) (guarded *celast.Node, total bool) {
+	g := guarder{types: map[*celast.Node]kube.Type{}, total: true}
+	for i, scope := range scopes {
+		for node, held := range Analyze(condition, scope).types {
+			if i > 0 && g.types[node] != held {
+				held = kube.Any
+			}
+			g.types[node] = held
+		}
+	}
 	return g.gives(condition, true), g.total
 }
 
 type guarder struct {
 	types map[*celast.Node]kube.Type
-	scope Scope
 	total bool
 }
 
@@ -115,28 +123,36 @@ var alwaysPresent = []string{
 	"object.metadata", "object.kind", "object.apiVersion", "request.operation", "request.userInfo", "request.kind", "request.kind.kind",
 }
 
-// present guards the part of a chain of selections that comes before any ?.
+// present guards a chain of selections: the fields before any ? must be there,
+// and none may be looked for in a list, where even ? fails.
 func (g *guarder) present(n *celast.Node) *celast.Node {
-	var fields []string
-	for ; n.Kind == celast.SelectKind || n.Kind == celast.IndexKind; n = n.Target {
-		name, named := n.Field()
-		switch {
-		case !named, n.Target.IsIdent("variables"):
+	var chain []*celast.Node
+	for ; (n.Kind == celast.SelectKind || n.Kind == celast.IndexKind) && !slices.Contains(alwaysPresent, n.String()); n = n.Target {
+		chain = append(chain, n)
+	}
+	var conditions []*celast.Node
+	if !slices.Contains(alwaysPresent, n.String()) {
+		conditions = append(conditions, g.allDefined(n))
+	}
+	var fields, required []string
+	for _, link := range slices.Backward(chain) {
+		name, named := link.Field()
+		if !named || link.Target.IsIdent("variables") {
 			g.total = false
 			return nil
-		case isOptional(n):
-			continue
-		case slices.Contains(alwaysPresent, n.String()):
-			return n.Has(fields...)
 		}
-		fields = slices.Insert(fields, 0, name)
+		if inCEL(g.types[link.Target]) != kube.Map {
+			conditions = append(conditions, celast.Snippet("type(dyn(_0)) != list", n.FindOr(fields, celast.Dyn(celast.Literal(nil)))))
+		}
+		if fields = append(fields, name); !isOptional(link) {
+			required = fields
+		}
 	}
-	base, _ := g.defined(n)
-	if len(fields) == 0 {
-		return base
+	if required != nil {
+		// Unlike has(), this is safe on a null, such as oldObject on CREATE.
+		conditions = append(conditions, n.Find(required...).Call("hasValue"))
 	}
-	// Unlike has(), this is safe on a null, such as oldObject on CREATE.
-	return conjunction(base, n.Find(fields...).Call("hasValue"))
+	return conjunction(conditions...)
 }
 
 var (

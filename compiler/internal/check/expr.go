@@ -73,10 +73,7 @@ func (s *site) expect(node *celast.Node, wanted kube.Type, what string) *ir.Expr
 
 // unfailing compiles a condition that counts as false where it would fail.
 func (s *site) unfailing(node *celast.Node) (guarded *celast.Node, total bool) {
-	if len(s.views) == 1 {
-		return celflow.Holds(node, s.views[0].scope)
-	}
-	return celflow.Holds(node, celflow.Scope{Names: map[string]celflow.Shape{ir.VarRequest: celflow.At(celflow.Request)}})
+	return celflow.Holds(node, mapped(s.views, func(v *view) celflow.Scope { return v.scope })...)
 }
 
 func (s *site) compile(node *celast.Node) (*ir.Expr, typing) {

@@ -17,7 +17,7 @@ const expressionBudget = 1_000_000
 
 // lint warns about what compiles, but can fail on a valid object.
 func (s *site) lint(node *celast.Node, v *view, facts *celflow.Facts) {
-	if s.lenient {
+	if s.untyped {
 		return
 	}
 	if cost := facts.Cost * v.repeats; cost > expressionBudget {

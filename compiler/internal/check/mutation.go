@@ -36,7 +36,7 @@ type mutation struct {
 
 func (c *checker) rules(written spec.Mutation, settings spec.MutationSettings, checked *Mutation) {
 	m := &mutation{source: c.newSource(written.Name.Value, c.params(written.Params, settings.Params)), Mutation: written}
-	m.lenient = written.Gatekeeper
+	m.untyped = written.Gatekeeper
 	m.declare(written.Variables, false)
 	for _, predecessor := range written.After {
 		c.refer(mutationKind, predecessor)
@@ -175,7 +175,7 @@ func (m *mutation) drafts(s *step, k kind, at *site) []*draft {
 			}
 			continue
 		}
-		d := &draft{site: at.derive(), step: s, kind: k, whole: whole}
+		d := &draft{site: at.derive(), step: s, kind: k, whole: whole, gatekeeper: m.Gatekeeper}
 		namesContainer := s.path.Root == spec.ContainersRoot && len(s.path.Segments) == 1 && d.creates()
 		if d.isEphemeral() && !d.narrowToNewContainer() {
 			continue
@@ -214,7 +214,7 @@ func (d *draft) isEphemeral() bool {
 func (d *draft) narrowToNewContainer() bool {
 	const container = 2 // in spec.ephemeralContainers[…]
 	if !d.kind.facts.IsPod || len(d.whole) <= container || (len(d.whole) == container+1 && d.verb != merge) {
-		if d.path.Root != spec.ContainersRoot && !d.lenient {
+		if d.path.Root != spec.ContainersRoot && !d.gatekeeper {
 			d.warn(diag.Ineffective, "a mutation can change only the fields of an ephemeral container that is being added to a Pod")
 		}
 		return false

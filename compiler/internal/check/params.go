@@ -25,7 +25,7 @@ type constant struct {
 func (s *source) foldParams(node *celast.Node) *celast.Node {
 	folded := s.fold(celast.Avoiding(node, "params"))
 	folded.Walk(func(n *celast.Node) bool {
-		if c := s.constants[n]; c != nil && c.fault != "" && !s.lenient {
+		if c := s.constants[n]; c != nil && c.fault != "" && !s.untyped {
 			s.Errorf(diag.CEL, position(n), "%s", c.fault)
 		}
 		return s.constants[n] == nil

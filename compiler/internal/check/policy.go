@@ -34,7 +34,7 @@ func (c *checker) policy(written spec.Policy) {
 // policies returns the policy itself and, if it can be judged there, its twin for scale.
 func (c *checker) policies(written spec.Policy, settings spec.PolicySettings) []ir.Policy {
 	p := &policy{source: c.newSource(written.Name.Value, c.params(written.Params, settings.Params)), Policy: written}
-	p.lenient = written.Gatekeeper
+	p.untyped = written.Untyped || written.Gatekeeper
 	p.declare(written.Variables, true)
 	p.header = ir.Policy{
 		Name:       p.name,

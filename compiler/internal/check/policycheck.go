@@ -40,7 +40,7 @@ func (p *policy) check(written spec.Check, at *site, on []string, exceptions *ap
 	p.conclude(&check, written, verdict, at)
 
 	check.On = on
-	if !slices.Contains(on, ir.EphemeralContainers) || overContainers || p.lenient {
+	if !slices.Contains(on, ir.EphemeralContainers) || overContainers || p.Gatekeeper {
 		return []ir.Check{check}
 	}
 	if inlined := p.inline(verdict, true); inlined.Uses(nameContainers) {
@@ -91,11 +91,16 @@ func (p *policy) conclude(check *ir.Check, written spec.Check, verdict *celast.N
 		return
 	}
 	check.Require = at.condition(verdict)
-	switch message := p.folded(*written.Message); {
+	message := p.folded(*written.Message)
+	text, isText := message.Scalar.(string)
+	if !isText && message.Scalar != nil {
+		text = message.Written().Value
+	}
+	switch text = strings.TrimSpace(text); {
 	case message.CEL != nil:
 		check.Message = ir.Value{Expr: at.expect(p.parse(*message.CEL), kube.String, "a message")}
-	case message.Scalar != nil && strings.TrimSpace(message.Written().Value) != "":
-		check.Message = ir.Value{Const: strings.TrimSpace(message.Written().Value)}
+	case text != "":
+		check.Message = ir.Value{Const: text}
 	default:
 		p.Errorf(diag.Spec, message.Pos, "a message is some text, or {$cel: EXPRESSION}")
 	}

@@ -17,7 +17,7 @@ func (p *policy) scaledKinds(main ir.Policy, views []*view) []kind {
 	if !p.matches(ir.Update) {
 		return nil
 	}
-	if p.lenient {
+	if p.Gatekeeper {
 		// A constraint asks for scale by the kind that comes through it.
 		if slices.ContainsFunc(main.Kinds, func(k ir.Kind) bool { return k.Kind == "Scale" && k.Covers("autoscaling", "Scale") }) {
 			return []kind{newKind(kube.Schemaless(ir.Any, "", ir.Any), p.Name.Pos)}

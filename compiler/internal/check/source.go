@@ -17,8 +17,8 @@ const maxExprNodes = 20_000
 type source struct {
 	*checker
 	name string
-	// lenient CEL, which is Gatekeeper's, is not held to schemas.
-	lenient bool
+	// untyped CEL is not held to schemas, nor to the fields of params.
+	untyped bool
 	params  *constant
 	// declared names the variables, in order.
 	declared  []string
@@ -154,7 +154,7 @@ func originPos(origin celast.Origin) diag.Pos {
 func (s *source) report() {
 	var found diag.List
 	for node, fault := range s.faults {
-		if fault != "" && node.Origin.Source != nil && !s.lenient {
+		if fault != "" && node.Origin.Source != nil && !s.untyped {
 			found.Errorf(diag.Schema, position(node), "%s", fault).Names = []string{s.name}
 		}
 	}

@@ -32,7 +32,7 @@ func (p *policy) newVariables(at *site, onScale bool) *variables {
 	object, old := celast.Ident(ir.VarObject), celast.Ident(ir.VarOldObject)
 	subject := object
 	switch {
-	case onScale && !p.lenient:
+	case onScale && !p.Gatekeeper:
 		// A Scale of 0 has an empty spec.
 		const scaled = `{"metadata": dyn(_0.metadata), "spec": dyn({"replicas": _0.?spec.?replicas.orValue(0)})}`
 		subject = vars.define("scaled", celast.Snippet(scaled, object))

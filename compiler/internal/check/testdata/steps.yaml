@@ -22,7 +22,7 @@ kind: Mutation
 metadata: {name: paths-and-values}
 spec:
   match: {kinds: [Workload]}
-  params: {limit: 5, tolerations: [{kye: a}]} # want error[schema] did you mean "key"
+  params: {limit: 5, tolerations: [{keys: a}]} # want error[schema] did you mean "key"
   steps:
   - {set: pod.spec.hostnam, value: a} # want error[schema] did you mean "hostname"
   - {set: spec.hostname, value: a} # want error[schema] start the path with pod.
