@@ -60,7 +60,12 @@ Exit status: 0 fine; 1 findings; 2 wrong call or unreadable path.`,
 	root.SetFlagErrorFunc(wrongCall)
 	root.AddCommand(
 		newGenerateCommand(),
+		newVerifyCommand(),
 		newBundleCommand(),
+		newEvalCommand(),
+		newTestCommand(),
+		newAuditCommand(),
+		newImpactCommand(),
 		newFunctionCommand(),
 		newArgoCDCommand(),
 		newInitCommand(),

@@ -1,0 +1,79 @@
+package cli
+
+import (
+	"bufio"
+	"io"
+
+	"github.com/spf13/cobra"
+
+	"admitc.dev/admitc/cmd/internal/audit"
+)
+
+type auditCommand struct {
+	objectFlags
+	format, failOn string
+}
+
+var auditFormats = map[string]func(io.Writer) (audit.Writer, error){
+	"text": audit.Text, "json": audit.JSON, "sarif": audit.SARIF, "policyreport": audit.PolicyReport,
+}
+
+func newAuditCommand() *cobra.Command {
+	var a auditCommand
+	cmd := &cobra.Command{
+		Use:   "audit -p PATH (FILE... | --cluster)",
+		Short: "Show what existing objects violate, and what would be mutated",
+		Long: `Audit judges each object as if it were created now. Rules that need a user or an
+old object are listed as not judged. It only ever reads from a cluster.
+
+It exits with 1 if something would be denied, or could not be read.`,
+		Example: `  helm template . | admitc audit -p policies -e prod -
+  admitc audit -p policies -e prod --cluster --fail-on MED`,
+		RunE: a.run,
+	}
+	a.register(cmd)
+	addChoice(cmd, &a.format, "output", "o", "the format of the report", "text", "json", "sarif", "policyreport")
+	addChoice(cmd, &a.failOn, "fail-on", "", "what fails the run: a denial, a violation of at least that severity, or nothing",
+		string(audit.Denied), "HIGH", "MED", "MEDIUM", "LOW", string(audit.Never))
+	return cmd
+}
+
+func (a *auditCommand) run(cmd *cobra.Command, files []string) error {
+	request, err := a.request(cmd, files)
+	if err != nil {
+		return err
+	}
+	admitter, err := a.admitter(cmd)
+	if err != nil {
+		return err
+	}
+	items, err := a.items(cmd, files, request, admitter)
+	if err != nil {
+		return err
+	}
+	out := bufio.NewWriterSize(cmd.OutOrStdout(), 64<<10)
+	writer, err := auditFormats[a.format](out)
+	if err != nil {
+		return err
+	}
+	summary, err := audit.Run(cmd.Context(), admitter, items, writer, faultPrinter(cmd))
+	if err != nil {
+		return err
+	}
+	return finish(out, summary.Fails(audit.Threshold(shortLevel(a.failOn))))
+}
+
+// shortLevel gives MEDIUM its usual spelling.
+func shortLevel(level string) string {
+	if level == "MEDIUM" {
+		return "MED"
+	}
+	return level
+}
+
+func finish(out *bufio.Writer, failed bool) error {
+	if err := out.Flush(); err != nil || !failed {
+		return err
+	}
+	return errFindings
+}

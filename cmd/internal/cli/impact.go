@@ -1,0 +1,108 @@
+package cli
+
+import (
+	"bufio"
+	"cmp"
+	"errors"
+	"io"
+	"slices"
+
+	"github.com/spf13/cobra"
+
+	"admitc.dev/admitc/cmd/internal/audit"
+	"admitc.dev/admitc/cmd/internal/build"
+	"admitc.dev/admitc/compiler"
+)
+
+type impactCommand struct {
+	objectFlags
+	toPolicies                        []string
+	toEnvironment, fromLevel, toLevel string
+	format                            string
+}
+
+var impactFormats = map[string]func(io.Writer) (audit.ImpactWriter, error){
+	"text": audit.ImpactText, "json": audit.ImpactJSON, "markdown": audit.ImpactMarkdown,
+}
+
+func newImpactCommand() *cobra.Command {
+	var i impactCommand
+	cmd := &cobra.Command{
+		Use:   "impact -p PATH (--to-level LEVEL | --to PATH | --to-env ENV) (FILE... | --cluster)",
+		Short: "Show what a stricter level or other specs would newly deny, warn about or mutate",
+		Long: `Impact audits the same objects twice, as things are and as they would be, and
+reports the differences by rule and namespace. A level replaces the Environment's
+denyLevel, and leaves its overrides.
+
+It exits with 1 if something would newly be denied, or could not be read.`,
+		Example: `  admitc impact -p policies -e prod --to-level MED --cluster
+  admitc impact -p main/policies --to policies -e prod -o markdown manifests`,
+		RunE: i.run,
+	}
+	i.register(cmd)
+	levels := []string{"OFF", "LOW", "MED", "MEDIUM", "HIGH"}
+	cmd.Flags().StringArrayVar(&i.toPolicies, "to", nil, "a `PATH` with the specs as they would be; may be repeated")
+	cmd.Flags().StringVar(&i.toEnvironment, "to-env", "", "the `NAME` of the Environment as it would be")
+	cmd.Flags().Var(&choice{&i.fromLevel, levels}, "from-level", "the deny level as it is (default the Environment's)")
+	cmd.Flags().Var(&choice{&i.toLevel, levels}, "to-level", "the deny level as it would be")
+	addChoice(cmd, &i.format, "output", "o", "the format of the report", "text", "json", "markdown")
+	return cmd
+}
+
+func (i *impactCommand) run(cmd *cobra.Command, files []string) error {
+	request, err := i.request(cmd, files, i.toPolicies)
+	if err != nil {
+		return err
+	}
+	if len(i.toPolicies) == 0 && i.toEnvironment+i.fromLevel+i.toLevel == "" {
+		return wrongCall(cmd, errors.New("impact needs something to compare with: --to-level, --to or --to-env"))
+	}
+	before, after, err := i.admitters(cmd)
+	if err != nil {
+		return err
+	}
+	items, err := i.items(cmd, files, request, before, after)
+	if err != nil {
+		return err
+	}
+	out := bufio.NewWriter(cmd.OutOrStdout())
+	writer, err := impactFormats[i.format](out)
+	if err != nil {
+		return err
+	}
+	impact, err := audit.Compare(cmd.Context(), before, after, items, writer, faultPrinter(cmd))
+	if err != nil {
+		return err
+	}
+	return finish(out, impact.Fails())
+}
+
+func (i *impactCommand) admitters(cmd *cobra.Command) (before, after *compiler.Admitter, err error) {
+	sources, err := build.Read(i.policies, cmd.InOrStdin())
+	toSources := sources
+	if err == nil && len(i.toPolicies) > 0 {
+		toSources, err = build.Read(i.toPolicies, cmd.InOrStdin())
+	}
+	if err != nil {
+		return nil, nil, err
+	}
+	options, toOptions := i.options(), i.options()
+	options.DenyLevel, toOptions.DenyLevel = shortLevel(i.fromLevel), shortLevel(i.toLevel)
+	toOptions.Environment = cmp.Or(i.toEnvironment, options.Environment)
+
+	from, err := build.Load(sources).Compile(options)
+	if err != nil {
+		return nil, nil, err
+	}
+	to, err := build.Load(toSources).Compile(toOptions)
+	if err != nil {
+		return nil, nil, err
+	}
+	if err := printDiagnostics(cmd, slices.Concat(sources, toSources), slices.Concat(from.Diagnostics, to.Diagnostics)); err != nil {
+		return nil, nil, err
+	}
+	if before, err = admitterOf(from); err == nil {
+		after, err = admitterOf(to)
+	}
+	return before, after, err
+}

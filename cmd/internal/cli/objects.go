@@ -1,0 +1,89 @@
+package cli
+
+import (
+	"errors"
+	"fmt"
+	"iter"
+	"slices"
+
+	"github.com/spf13/cobra"
+	"k8s.io/client-go/tools/clientcmd"
+
+	"admitc.dev/admitc/cmd/internal/audit"
+	"admitc.dev/admitc/cmd/internal/build"
+	"admitc.dev/admitc/compiler"
+	"admitc.dev/admitc/compiler/runtime/ir"
+)
+
+// objectFlags say where audit and impact find objects: in files, or in a cluster.
+type objectFlags struct {
+	requestFlags
+	cluster             bool
+	kubeconfig, context string
+}
+
+func (f *objectFlags) register(cmd *cobra.Command) {
+	f.requestFlags.register(cmd)
+	cmd.Flags().BoolVar(&f.cluster, "cluster", false, "read the objects from a cluster, or with -n from one of its namespaces")
+	cmd.Flags().StringVar(&f.kubeconfig, "kubeconfig", "", "the kubeconfig `FILE` for --cluster (default $KUBECONFIG or ~/.kube/config)")
+	cmd.Flags().StringVar(&f.context, "context", "", "the `NAME` of the kubeconfig's context for --cluster")
+	cmd.Args = func(cmd *cobra.Command, files []string) error {
+		switch {
+		case f.cluster && len(files) > 0:
+			return wrongCall(cmd, errors.New("give FILEs or --cluster, not both"))
+		case f.cluster:
+			return nil
+		case f.kubeconfig != "" || f.context != "":
+			return wrongCall(cmd, errors.New("--kubeconfig and --context need --cluster"))
+		}
+		return needs("FILE, or --cluster")(cmd, files)
+	}
+}
+
+// items returns the objects that the admitters may have something to say about.
+func (f *objectFlags) items(cmd *cobra.Command, paths []string, request compiler.Request, admitters ...*compiler.Admitter) (iter.Seq[audit.Item], error) {
+	if f.externalData == "" {
+		request.Resolve = nil // the mutations that look something up are then not judged
+	}
+	findNamespaces := slices.ContainsFunc(admitters, (*compiler.Admitter).ReadsNamespaces)
+	if !f.cluster {
+		files, err := build.Files(paths)
+		return audit.Files{Paths: files, Stdin: cmd.InOrStdin(), Request: request, FindNamespaces: findNamespaces}.Items(), err
+	}
+
+	rules := clientcmd.NewDefaultClientConfigLoadingRules()
+	rules.ExplicitPath, rules.MigrationRules = f.kubeconfig, nil
+	config, err := clientcmd.NewNonInteractiveDeferredLoadingClientConfig(rules, &clientcmd.ConfigOverrides{CurrentContext: f.context}).ClientConfig()
+	if clientcmd.IsEmptyConfig(err) {
+		return nil, errors.New("--cluster finds no kubeconfig: set KUBECONFIG, or give --kubeconfig")
+	} else if err != nil {
+		return nil, err
+	}
+	var kinds []ir.Kind
+	for _, admitter := range admitters {
+		kinds = append(kinds, admitter.Kinds()...)
+	}
+	cluster := &audit.Cluster{Namespace: f.namespace, FindNamespaces: findNamespaces, Request: request, Progress: func(text string) { showProgress(cmd, text) }}
+	unserved, err := cluster.Connect(cmd.Context(), config, kinds)
+	if err != nil {
+		return nil, fmt.Errorf("cannot read the cluster at %s: %w", config.Host, err)
+	}
+	for _, kind := range unserved {
+		fmt.Fprintf(cmd.ErrOrStderr(), "note: the cluster does not serve %s, so it holds none\n", kind)
+	}
+	return cluster.Items(cmd.Context()), nil
+}
+
+// showProgress replaces the last line of a terminal. Whatever is written next overwrites it.
+func showProgress(cmd *cobra.Command, text string) {
+	if isTerminal(cmd.ErrOrStderr()) {
+		fmt.Fprintf(cmd.ErrOrStderr(), "\x1b[K%s\r", text)
+	}
+}
+
+func faultPrinter(cmd *cobra.Command) func(audit.Fault) {
+	return func(fault audit.Fault) {
+		showProgress(cmd, "")
+		fmt.Fprintln(cmd.ErrOrStderr(), fault)
+	}
+}

@@ -1,0 +1,71 @@
+package cli
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"admitc.dev/admitc/cmd/internal/build"
+	"admitc.dev/admitc/cmd/internal/externaldata"
+	"admitc.dev/admitc/compiler"
+)
+
+// requestFlags are those of the commands that judge objects from outside the specs.
+type requestFlags struct {
+	specFlags
+	policies        []string
+	namespace       string
+	namespaceLabels []string
+	noDefaults      bool
+	externalData    string
+}
+
+func (f *requestFlags) register(cmd *cobra.Command) {
+	f.specFlags.register(cmd)
+	flags := cmd.Flags()
+	flags.StringArrayVarP(&f.policies, "policies", "p", nil, "a `PATH` with specs; may be repeated")
+	flags.StringVarP(&f.namespace, "namespace", "n", "", "the `NAME` of the namespace of objects that name none (default \"default\")")
+	flags.StringArrayVar(&f.namespaceLabels, "namespace-label", nil, "a label `K=V` of the objects' namespace; may be repeated")
+	flags.BoolVar(&f.noDefaults, "no-defaults", false, "judge objects as they are written, without the API server's defaults")
+	flags.StringVar(&f.externalData, "external-data", "", externaldata.Usage)
+}
+
+// request checks the flags, and returns what all requests have in common. The
+// other paths are those that the command reads beside the specs.
+func (f *requestFlags) request(cmd *cobra.Command, otherPaths ...[]string) (compiler.Request, error) {
+	request := compiler.Request{DefaultNamespace: f.namespace, NamespaceLabels: map[string]string{}, NoDefaults: f.noDefaults}
+	if len(f.policies) == 0 {
+		return request, wrongCall(cmd, fmt.Errorf("%s needs specs: -p PATH", cmd.Name()))
+	}
+	readers := slices.DeleteFunc(append(otherPaths, f.policies), func(paths []string) bool { return !slices.Contains(paths, build.Stdin) })
+	if len(readers) > 1 {
+		return request, wrongCall(cmd, errors.New("standard input can be read only once"))
+	}
+	for _, label := range f.namespaceLabels {
+		key, value, found := strings.Cut(label, "=")
+		if !found || key == "" {
+			return request, wrongCall(cmd, fmt.Errorf("--namespace-label %q is not of the form K=V", label))
+		}
+		request.NamespaceLabels[key] = value
+	}
+	var err error
+	request.Resolve, err = externaldata.Read(f.externalData)
+	return request, err
+}
+
+// admitter compiles the specs of -p, and prints their diagnostics.
+func (f *requestFlags) admitter(cmd *cobra.Command) (*compiler.Admitter, error) {
+	result, err := f.compile(cmd, f.policies)
+	if err != nil {
+		return nil, err
+	}
+	return admitterOf(result)
+}
+
+// admitterOf answers as the cluster will once the result is applied.
+func admitterOf(result *build.Result) (*compiler.Admitter, error) {
+	return compiler.NewAdmitter(result.Output.Effective(), result.Program.Catalog())
+}

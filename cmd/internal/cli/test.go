@@ -1,0 +1,123 @@
+package cli
+
+import (
+	"cmp"
+	"errors"
+	"regexp"
+	"slices"
+
+	"github.com/spf13/cobra"
+
+	"admitc.dev/admitc/cmd/internal/build"
+	"admitc.dev/admitc/cmd/internal/externaldata"
+	"admitc.dev/admitc/cmd/internal/suite"
+	"admitc.dev/admitc/compiler/diag"
+)
+
+type testCommand struct {
+	specFlags
+	format, pattern, externalData string
+	verbose, requireCovered       bool
+}
+
+func newTestCommand() *cobra.Command {
+	var t testCommand
+	cmd := &cobra.Command{
+		Use:   "test PATH...",
+		Short: "Run the Tests among the specs",
+		Long: `Test sends each case of each Test through the specs, with no cluster, and lists
+the rules that no case exercised. -e is for the cases that name no Environment.
+It exits with 1 if a case fails.`,
+		Args: needs("PATH"),
+		RunE: t.run,
+	}
+	t.register(cmd)
+	cmd.Flags().StringVar(&t.pattern, "run", "", "run only the cases whose TEST/CASE name matches this `REGEXP`")
+	cmd.Flags().BoolVarP(&t.verbose, "verbose", "v", false, "list the cases that pass too")
+	cmd.Flags().BoolVar(&t.requireCovered, "fail-unexercised", false, "exit with 1 if a step or check is not exercised")
+	cmd.Flags().StringVar(&t.externalData, "external-data", "", externaldata.Usage)
+	addChoice(cmd, &t.format, "output", "o", "the format of the results", "text", "json", "junit")
+	cmd.MarkFlagsMutuallyExclusive("run", "fail-unexercised")
+	return cmd
+}
+
+func (t *testCommand) run(cmd *cobra.Command, paths []string) error {
+	pattern, err := regexp.Compile(t.pattern)
+	if err != nil {
+		return wrongCall(cmd, err)
+	}
+	sources, err := build.Read(paths, cmd.InOrStdin())
+	if err != nil {
+		return err
+	}
+	specs := build.Load(sources)
+	diagnostics := slices.Clone(specs.Diagnostics)
+	runner := suite.Runner{
+		Target:  t.targets(specs, &diagnostics),
+		Selects: func(test, name string) bool { return pattern.MatchString(test + "/" + name) },
+	}
+	if runner.Request.Resolve, err = externaldata.Read(t.externalData); err != nil {
+		return err
+	}
+	if t.options().Environment != "" {
+		if _, err := runner.Target(""); err != nil {
+			return err
+		}
+	}
+
+	var results suite.Results
+	for _, test := range specs.Set.Tests {
+		results.Cases = append(results.Cases, runner.Run(cmd.Context(), test)...)
+	}
+	if err := printDiagnostics(cmd, slices.Concat(sources, runner.Sources), slices.Concat(diagnostics, runner.Problems)); err != nil {
+		return err
+	}
+	if len(results.Cases) == 0 {
+		return errors.New("there is no test case to run")
+	}
+	if t.pattern == "" {
+		results.Unexercised = runner.Coverage.Unexercised()
+	}
+	return t.write(cmd, results)
+}
+
+// targets compiles the specs once for each Environment that a case asks for.
+func (t *testCommand) targets(specs *build.Specs, diagnostics *diag.List) func(string) (*suite.Target, error) {
+	compiled := map[string]*suite.Target{}
+	return func(environment string) (*suite.Target, error) {
+		options := t.options()
+		options.Environment = cmp.Or(environment, options.Environment)
+		if target, known := compiled[options.Environment]; known {
+			return target, nil
+		}
+		result, err := specs.Compile(options)
+		if err != nil {
+			return nil, err
+		}
+		*diagnostics = append(*diagnostics, result.Diagnostics...)
+		compiled[options.Environment] = nil
+		if result.Output != nil {
+			admitter, err := admitterOf(result)
+			if err != nil {
+				return nil, err
+			}
+			compiled[options.Environment] = &suite.Target{Program: result.Program, Admitter: admitter}
+		}
+		return compiled[options.Environment], nil
+	}
+}
+
+func (t *testCommand) write(cmd *cobra.Command, results suite.Results) (err error) {
+	switch t.format {
+	case "json":
+		err = results.JSON(cmd.OutOrStdout())
+	case "junit":
+		err = results.JUnit(cmd.OutOrStdout())
+	default:
+		err = results.Text(cmd.OutOrStdout(), t.verbose)
+	}
+	if err == nil && (results.Tally().Failures > 0 || (t.requireCovered && len(results.Unexercised) > 0)) {
+		return errFindings
+	}
+	return err
+}

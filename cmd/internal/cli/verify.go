@@ -1,0 +1,43 @@
+package cli
+
+import (
+	"io"
+
+	"github.com/spf13/cobra"
+
+	"admitc.dev/admitc/cmd/internal/build"
+	"admitc.dev/admitc/cmd/internal/report"
+)
+
+func newVerifyCommand() *cobra.Command {
+	var flags specFlags
+	var format string
+	cmd := &cobra.Command{
+		Use:   "verify PATH...",
+		Short: "Prove the specs, and show the order of the mutations and its reasons",
+		Long: `Verify runs all that generate does, and writes no objects. It shows the order of
+the mutations, the reason for each edge, the steps that are guarded at run time,
+and what the proof assumes. JSON and SARIF are written whether or not the specs pass.`,
+		Args: needs("PATH"),
+		RunE: func(cmd *cobra.Command, paths []string) error {
+			sources, err := build.Read(paths, cmd.InOrStdin())
+			if err != nil {
+				return err
+			}
+			result, err := build.Load(sources).Compile(flags.options())
+			if err != nil {
+				return err
+			}
+			verdict := printDiagnostics(cmd, sources, result.Diagnostics)
+			proof := report.NewProof(result.Program, result.Diagnostics)
+			formats := map[string]func(io.Writer) error{"text": proof.Text, "json": proof.JSON, "sarif": proof.SARIF, "mermaid": proof.Mermaid}
+			if err := formats[format](cmd.OutOrStdout()); err != nil {
+				return err
+			}
+			return verdict
+		},
+	}
+	flags.register(cmd)
+	addChoice(cmd, &format, "output", "o", "the format of the report", "text", "json", "sarif", "mermaid")
+	return cmd
+}
