@@ -94,6 +94,12 @@ func deletesItem(edit ir.Edit) bool {
 	return len(edit.Path) == 0 && (edit.Op == ir.Remove || edit.Op == ir.Restore || edit.Op == ir.RemoveNew)
 }
 
+// isList reports whether the cell is one list, and the unit looks at its items.
+func (u unit) isList() bool {
+	inside := u.edits[0].Path[len(u.entered):]
+	return !u.isColumn && (len(u.walk) > 0 || (len(inside) > 0 && inside[0].Items != nil))
+}
+
 // effects bounds what units do to their cell, so that its patch can be as narrow.
 type effects struct {
 	// writes and removes say that the cell can get a value, and lose it.

@@ -62,7 +62,7 @@ func evaluate(t testing.TB, mutations []ir.Mutation, object, old map[string]any)
 func TestAPassInCELEqualsTheEvaluators(t *testing.T) {
 	var requests, changed, denied int
 	for seed := *firstSeed; seed < *firstSeed+*programs; seed++ {
-		g := generator{rand.New(rand.NewPCG(seed, 0))}
+		g := generator{rand.New(rand.NewPCG(seed, 0)), seed%2 == 0}
 		mutations := g.mutations()
 		for _, operation := range []ir.Operation{ir.Create, ir.Update} {
 			spec := policyFor(t, mutations, operation)

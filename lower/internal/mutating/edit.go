@@ -2,6 +2,7 @@ package mutating
 
 import (
 	"maps"
+	"reflect"
 	"slices"
 
 	"admitc.dev/admitc/compiler/celast"
@@ -82,9 +83,11 @@ func (e editor) inList(list *node, keys []key, path ir.Path, leaf func(*node) *n
 	case e.Op == ir.Remove, e.Op == ir.RemoveAll, e.Op == ir.Rewrite:
 		return unlessAbsent(list, "items", editSelected)
 	}
-	return celgen.Let("items", celgen.AsDyn(itemsOf(list)), func(items *node) *node {
+	return celgen.Let("items", itemsOf(list), func(items *node) *node {
 		found := celgen.Over(items, "exists", "e", selected)
 		switch {
+		case len(path) == 0 && e.Op == ir.Default && e.addsItsKey():
+			return celast.If(found, items, celast.Add(items, celast.List(keys[0].spellings[0])))
 		case len(path) == 0 && e.Op == ir.Default:
 			return celast.If(found, items, celast.Add(items, celast.List(e.value(e.Value))))
 		case len(path) == 0 && e.Op == ir.Set:
@@ -95,6 +98,12 @@ func (e editor) inList(list *node, keys []key, path ir.Path, leaf func(*node) *n
 		}
 		return editSelected(celast.If(found, items, celast.Add(items, celast.List(itemWith(keys)))))
 	})
+}
+
+// addsItsKey reports whether the edit looks for the very item that it would append.
+func (e editor) addsItsKey() bool {
+	where := e.Path[len(e.Path)-1].Items.Where
+	return len(where) == 1 && len(where[0].Field) == 0 && reflect.DeepEqual(where[0].Value, e.Value)
 }
 
 // withKeys evaluates a selector's computed keys once, and not for each item.

@@ -13,7 +13,12 @@ import (
 
 // generator makes programs and objects over so few fields that steps collide.
 // The programs are not proved: a pass must match the evaluator's in any order.
-type generator struct{ *rand.Rand }
+type generator struct {
+	*rand.Rand
+	// A program has gates or expressions that fail, not both. Failures that occur
+	// in a baseline alone are the known difference from the evaluator.
+	gated bool
+}
 
 var widget = ir.Kind{Group: "example.org", Kind: "Widget", Resource: "widgets", Scope: ir.Namespaced}
 
@@ -155,7 +160,7 @@ func (g generator) read(each ir.Path, mayFail bool) *ir.Expr {
 		}
 	}
 	expr := &ir.Expr{Source: root, Total: true, Reads: []ir.Read{{Root: ir.VarObject, Path: from.Join(ir.Fields(fields...)...)}}}
-	if len(fields) > 0 && mayFail && g.oneIn(8) {
+	if len(fields) > 0 && mayFail && !g.gated && g.oneIn(8) {
 		expr.Source, expr.Total = root+"."+strings.Join(fields, "."), false
 	} else if len(fields) > 0 {
 		expr.Source = root + ".?" + strings.Join(fields, ".?") + `.orValue("c")`
@@ -197,7 +202,7 @@ func (g generator) path(s *shape, walking bool) (ir.Path, *shape) {
 }
 
 func (g generator) step(rule *ir.Rule, index int, update bool) ir.Step {
-	step := ir.Step{Index: index, Guarded: g.oneIn(10)}
+	step := ir.Step{Index: index, Guarded: !g.gated && g.oneIn(8)}
 	if g.oneIn(8) {
 		step.Target = ir.Fields("metadata", "labels", "tier")
 		step.Edits = []ir.Edit{g.edit(nil, step.Target, text, update)}
@@ -232,17 +237,15 @@ func (g generator) step(rule *ir.Rule, index int, update bool) ir.Step {
 		step.Excuses = []ir.Excuse{{Items: *g.condition(step.Each, false)}}
 	}
 	if update {
-		g.gate(rule, &step)
+		g.gate(&step)
 	}
 	return step
 }
 
-func (g generator) gate(rule *ir.Rule, step *ir.Step) {
+func (g generator) gate(step *ir.Step) {
 	step.Needs = pick(g, ir.NewMatches, ir.NewMatches, ir.NewMatches, ir.StoredMatches, ir.EitherMatches, ir.OnlyNewMatch)
-	step.Gate = pick(g, "", ir.TargetChanged, ir.TemplateChanged)
-	// What follows from a stored match that fails is the one known difference, and has a test of its own.
-	if rule.Kind != widget || (rule.Match.When != nil && !rule.Match.When.Total) {
-		step.Gate = pick(g, "", ir.TargetChanged)
+	if g.gated {
+		step.Gate = pick(g, "", ir.TargetChanged, ir.TemplateChanged)
 	}
 	if g.oneIn(8) {
 		step.Stored = &ir.Expr{Source: `oldObject.?spec.?x.hasValue()`, Total: true}

@@ -80,13 +80,17 @@ func (p *pass) check(r *rule, variable *node) {
 func (p *pass) itemsAt(s *stage, outer []string) *node {
 	key := ir.Fields(outer...).String()
 	if s.lists[key] == nil {
-		name := outer[len(outer)-1]
-		if len(p.stages) > 0 {
-			name = fmt.Sprint(name, " at stage ", len(p.stages)+1)
-		}
-		s.lists[key] = p.variables.Define("", p.prefix+name, itemsOf(celgen.Get(s.input, outer...)))
+		s.lists[key] = p.found(outer[len(outer)-1], itemsOf(celgen.Get(s.input, outer...)))
 	}
 	return s.lists[key]
+}
+
+// found names a part of the current stage's input.
+func (p *pass) found(name string, value *node) *node {
+	if len(p.stages) > 0 {
+		name = fmt.Sprint(name, " at stage ", len(p.stages)+1)
+	}
+	return p.variables.Define("", p.prefix+name, value)
 }
 
 // guard runs a step again, on cells of its own, and fails if that changes any.

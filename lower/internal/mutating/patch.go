@@ -1,6 +1,7 @@
 package mutating
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -34,7 +35,7 @@ func (p *pass) patch() *node {
 	}
 	// The server quotes the expression when it fails, and so names the mutation.
 	slices.Sort(p.fallible)
-	comment := "A failure, whose variable is named below, is in one of: " + strings.Join(slices.Compact(p.fallible), ", ")
+	comment := "Mutations that can fail: " + strings.Join(slices.Compact(p.fallible), ", ")
 	return celast.If(p.allChecks(), patch, celgen.EmptyList).Commented(comment)
 }
 
@@ -122,7 +123,7 @@ func itemPointer(outer []string, index *node, inner []string) *node {
 }
 
 func (w *patcher) inObject(t *tree, input *node, fields []string) {
-	before, path := celgen.Get(input, fields...), celast.Literal(pointer(fields))
+	before, path := cmp.Or(t.before, celgen.Get(input, fields...)), celast.Literal(pointer(fields))
 	emit := func(condition, operation *node) {
 		if !condition.IsBool(false) {
 			w.terms = append(w.terms, celast.If(condition, celast.List(operation), celgen.EmptyList))

@@ -18,8 +18,8 @@ func newStage(input *node) *stage { return &stage{input: input, lists: map[strin
 // tree arranges cells by their paths. A node is a cell, a list that has columns,
 // or a map on the way to those.
 type tree struct {
-	// value is a cell's latest variable.
-	value *node
+	// value is a cell's latest variable. before, if set, has the input's value.
+	value, before *node
 	effects
 
 	// list is the input's list that the columns go with.

@@ -1,8 +1,10 @@
 package mutating
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
+	"strings"
 
 	"admitc.dev/admitc/compiler/celast"
 	"admitc.dev/admitc/compiler/runtime/ir"
@@ -145,15 +147,19 @@ func (s *stepper) runUnit(u unit, cells *tree) {
 	if u.isColumn {
 		place, fields = cells.column(u.outer, s.itemsAt(s.stage, u.outer), u.inner), u.inner
 	}
+	if place.value == nil && u.isList() {
+		place.before = s.found(fields[len(fields)-1], celgen.Get(s.stage.input, fields...))
+	}
 	value := s.overCell(u.cell, func(index *node, at site) *node {
-		before := celgen.Get(at.value, fields...)
+		before := cmp.Or(place.before, celgen.Get(at.value, fields...))
 		if place.value != nil {
 			before = place.valueAt(index)
 		}
 		return celgen.AsDyn(s.after(u, index, at, fields, before))
 	})
 	edit := u.edits[0]
-	place.value = s.define(s.rule, s.label(""), s.comment(fmt.Sprint(edit.Op, " ", s.step.Each.Join(edit.Path...))), value)
+	path := strings.TrimSuffix(s.step.Each.Join(edit.Path...).String(), "[=…]")
+	place.value = s.define(s.rule, s.label(""), s.comment(string(edit.Op)+" "+path), value)
 	place.effects = place.and(u.effects())
 	if !s.typed() || !total(s.step.Exprs()...) || slices.ContainsFunc(u.edits, mayFail) {
 		s.check(s.rule, place.value)
