@@ -83,7 +83,7 @@ func TestAGuardedConditionIsFalseExactlyWhereItWasNotTrue(t *testing.T) {
 		`int(object.x) > 1`: false, `object.x.matches(object.y)`: false, `object.x[object.y] == "a"`: false,
 	} {
 		original := celast.Snippet(text)
-		guarded, total := celflow.Holds(original, celflow.Scope{})
+		guarded, total := celflow.Holds(original, celflow.Scope{Names: map[string]celflow.Shape{}})
 		if total != wantTotal {
 			t.Errorf("%s: total = %v", text, total)
 		}
