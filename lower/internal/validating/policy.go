@@ -19,6 +19,10 @@ type validation struct {
 	static string
 }
 
+// maxInline is the length from which a validation's logic goes to a variable,
+// where it can have several lines.
+const maxInline = 100
+
 // translator turns one policy into a validation, and the variables behind it.
 type translator struct {
 	policy    *ir.Policy
@@ -53,8 +57,9 @@ func (t *translator) translate(match ir.Match, inForce *celast.Node) validation 
 		// The server evaluates the text on a pass too.
 		result.text = celast.If(result.passes, celast.Literal(""), text(heading(t.policy), offenders, t.textLimit))
 	}
-	// The server quotes an expression that fails, and so names the policy.
-	result.passes = celgen.AsBool(result.passes).Commented(label(t.policy))
+	if result.passes = celgen.AsBool(result.passes); len(result.passes.String()) > maxInline {
+		result.passes = t.define("passes", result.passes)
+	}
 	return result
 }
 

@@ -96,7 +96,7 @@ func (b batch) policy(name string, textLimit int, variables *celgen.Variables, i
 			t.prefix = member.Name + " "
 		}
 		translated := t.translate(matches[i], inForce)
-		printed, err := translated.print(member.Name)
+		printed, err := translated.print(member)
 		if err != nil {
 			return nil, err
 		}
@@ -115,10 +115,12 @@ func (b batch) policy(name string, textLimit int, variables *celgen.Variables, i
 	return policy, nil
 }
 
-func (v validation) print(owner string) (printed admissionv1.Validation, err error) {
-	printed.Message = v.static
-	if printed.Expression, err = celgen.Text(owner, v.passes); err == nil && v.text != nil {
-		printed.MessageExpression, err = celgen.Text(owner, v.text)
+func (v validation) print(policy *ir.Policy) (printed admissionv1.Validation, err error) {
+	// The server quotes an expression that fails, and so names the policy. It
+	// must be one line, or the warning that quotes it is dropped.
+	printed.Expression, printed.Message = v.passes.String()+" // "+label(policy), v.static
+	if v.text != nil {
+		printed.MessageExpression, err = celgen.Text(policy.Name, v.text)
 	}
 	return printed, err
 }
