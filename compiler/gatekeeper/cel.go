@@ -7,7 +7,6 @@ import (
 
 	"admitc.dev/admitc/compiler/celast"
 	"admitc.dev/admitc/compiler/diag"
-	"admitc.dev/admitc/compiler/runtime/ir"
 	"admitc.dev/admitc/compiler/spec"
 )
 
@@ -82,11 +81,7 @@ func (s *celSource) translate(into *policy, parameters *celast.Node) {
 				spec.Variable{Name: spec.Text{Value: name, Pos: at}, Expression: spec.Text{Value: celast.Print(value), Pos: at}})
 		}
 	}
-	anyObject := celast.Ident(ir.VarObject)
-	if slices.Contains(values(into.Match.Operations), string(ir.Delete)) {
-		anyObject = celast.Snippet(`object == null ? oldObject : object`)
-	}
-	define(anyObjectVariable, anyObject)
+	define(anyObjectVariable, into.subject())
 	define(paramsVariable, celast.Dyn(parameters))
 
 	// To a template, params is the whole constraint.

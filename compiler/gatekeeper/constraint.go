@@ -31,6 +31,17 @@ type policy struct {
 	template *template
 }
 
+// objectOrDeleted is the object that Gatekeeper shows to a template.
+const objectOrDeleted = `object == null ? oldObject : object`
+
+// subject reads oldObject only where it must, since an audit has no old object.
+func (p *policy) subject() *celast.Node {
+	if slices.Contains(values(p.Match.Operations), string(ir.Delete)) {
+		return celast.Snippet(objectOrDeleted)
+	}
+	return celast.Ident(ir.VarObject)
+}
+
 func (t *translator) constraint(doc document) {
 	var source constraintSpec
 	decoded := t.decode(doc, &source)

@@ -7,6 +7,7 @@ import (
 
 	"admitc.dev/admitc/compiler/celast"
 	"admitc.dev/admitc/compiler/diag"
+	"admitc.dev/admitc/compiler/internal/check"
 	"admitc.dev/admitc/compiler/kube"
 	"admitc.dev/admitc/compiler/runtime/ir"
 	"admitc.dev/admitc/compiler/spec"
@@ -119,11 +120,25 @@ func (t *translator) importPolicy(p policy) {
 	if p.template.rego != nil || !p.template.cel.mentions(paramsVariable) {
 		p.Params = nil
 	}
+	p.Gatekeeper = false
+	p.Untyped = t.offendsSchemas(p.Policy)
 	t.policies = append(t.policies, p)
 	if match, ok := t.clusterScopedPart(p.from, p.Match, p.kinds); ok {
 		p.Name.Value, p.Match = p.Name.Value+clusterSuffix, match
 		t.policies = append(t.policies, p)
 	}
+}
+
+// offendsSchemas reports whether the policy draws complaints that it would not if
+// it were untyped. A template is written for any kind, and a constraint picks some.
+func (t *translator) offendsSchemas(p spec.Policy) bool {
+	complaints := func(untyped bool) int {
+		p.Untyped = untyped
+		_, found := check.Check(&spec.Set{Policies: []spec.Policy{p}, CRDs: t.set.CRDs}, check.Options{Cluster: &check.Cluster{Version: t.catalog.Target()}})
+		return len(found)
+	}
+	typed := complaints(false)
+	return typed > 0 && typed > complaints(true)
 }
 
 const clusterSuffix = "-cluster-scoped"

@@ -6,6 +6,7 @@ import (
 	"strings"
 	"unicode/utf8"
 
+	"admitc.dev/admitc/compiler/celast"
 	"admitc.dev/admitc/compiler/diag"
 	"admitc.dev/admitc/compiler/internal/rego"
 	"admitc.dev/admitc/compiler/kube"
@@ -61,6 +62,9 @@ func (s *regoSource) translate(into *policy, parameters any, target kube.Version
 	// Any offset into generated CEL is the start of the Rego that it came from.
 	generated := func(cel string) spec.Text { return spec.Text{Value: cel, Pos: s.Rego.Pos} }
 	for _, variable := range translation.Variables {
+		if variable.Expression == objectOrDeleted {
+			variable.Expression = celast.Print(into.subject())
+		}
 		into.Variables = append(into.Variables, spec.Variable{Name: generated(variable.Name), Expression: generated(variable.Expression)})
 	}
 	into.Checks = []spec.Check{{Pos: s.Rego.Pos, Violations: generated(translation.Violations)}}

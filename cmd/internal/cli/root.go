@@ -68,6 +68,7 @@ Exit status: 0 fine; 1 findings; 2 wrong call or unreadable path.`,
 		newImpactCommand(),
 		newFunctionCommand(),
 		newArgoCDCommand(),
+		newImportCommand(),
 		newInitCommand(),
 		newSchemaCommand(),
 	)
