@@ -75,11 +75,13 @@ func (f *function) run(ctx context.Context, config *yaml.RNode, nodes []*yaml.RN
 	if err != nil {
 		return nil, err
 	}
-	if f.config.Mode.Value == "Admit" {
+	if f.admits() {
 		return f.admit(ctx, compiled)
 	}
 	return f.generate(compiled)
 }
+
+func (f *function) admits() bool { return f.config.Mode.Value == "Admit" }
 
 func (f *function) configure(node *yaml.RNode) error {
 	if node.IsNilOrEmpty() {
@@ -110,6 +112,10 @@ func (f *function) compile() (*build.Result, error) {
 	compiled, err := build.Load(sources).Compile(options)
 	if err != nil {
 		return nil, err
+	}
+	// Warnings about the specs and their deployment are for whoever compiles them.
+	if f.admits() && !compiled.Diagnostics.HasErrors() {
+		return compiled, nil
 	}
 	return compiled, f.diagnose(sources, compiled.Diagnostics)
 }
