@@ -98,7 +98,7 @@ func (i *impactCommand) admitters(cmd *cobra.Command) (before, after *compiler.A
 	if err != nil {
 		return nil, nil, err
 	}
-	if err := printDiagnostics(cmd, slices.Concat(sources, toSources), slices.Concat(from.Diagnostics, to.Diagnostics)); err != nil {
+	if err := printObstacles(cmd, slices.Concat(sources, toSources), slices.Concat(from.Diagnostics, to.Diagnostics)); err != nil {
 		return nil, nil, err
 	}
 	if before, err = admitterOf(from); err == nil {

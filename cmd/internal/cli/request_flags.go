@@ -11,6 +11,8 @@ import (
 	"admitc.dev/admitc/cmd/internal/build"
 	"admitc.dev/admitc/cmd/internal/externaldata"
 	"admitc.dev/admitc/compiler"
+	"admitc.dev/admitc/compiler/diag"
+	"admitc.dev/admitc/compiler/spec"
 )
 
 // requestFlags are those of the commands that judge objects from outside the specs.
@@ -56,13 +58,28 @@ func (f *requestFlags) request(cmd *cobra.Command, otherPaths ...[]string) (comp
 	return request, err
 }
 
-// admitter compiles the specs of -p, and prints their diagnostics.
+// admitter compiles the specs of -p.
 func (f *requestFlags) admitter(cmd *cobra.Command) (*compiler.Admitter, error) {
-	result, err := f.compile(cmd, f.policies)
+	sources, err := build.Read(f.policies, cmd.InOrStdin())
+	if err != nil {
+		return nil, err
+	}
+	result, err := build.Load(sources).Compile(f.options())
+	if err == nil {
+		err = printObstacles(cmd, sources, result.Diagnostics)
+	}
 	if err != nil {
 		return nil, err
 	}
 	return admitterOf(result)
+}
+
+// printObstacles is printDiagnostics for a command that is about objects. It leaves
+// warnings to verify, but for an expired Exception, which changes the answers.
+func printObstacles(cmd *cobra.Command, sources []spec.Source, diagnostics diag.List) error {
+	return printDiagnostics(cmd, sources, slices.DeleteFunc(slices.Clone(diagnostics), func(d *diag.Diagnostic) bool {
+		return d.Severity == diag.Warning && d.Code != diag.Expired
+	}))
 }
 
 // admitterOf answers as the cluster will once the result is applied.

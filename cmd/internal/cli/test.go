@@ -11,7 +11,10 @@ import (
 	"admitc.dev/admitc/cmd/internal/build"
 	"admitc.dev/admitc/cmd/internal/externaldata"
 	"admitc.dev/admitc/cmd/internal/suite"
+	"admitc.dev/admitc/compiler"
 	"admitc.dev/admitc/compiler/diag"
+	"admitc.dev/admitc/compiler/gatekeeper"
+	"admitc.dev/admitc/compiler/kube"
 )
 
 type testCommand struct {
@@ -24,7 +27,7 @@ func newTestCommand() *cobra.Command {
 	var t testCommand
 	cmd := &cobra.Command{
 		Use:   "test PATH...",
-		Short: "Run the Tests among the specs",
+		Short: "Run the Tests among the specs, and gator's suites",
 		Long: `Test sends each case of each Test through the specs, with no cluster, and lists
 the rules that no case exercised. -e is for the cases that name no Environment.
 It exits with 1 if a case fails.`,
@@ -59,17 +62,22 @@ func (t *testCommand) run(cmd *cobra.Command, paths []string) error {
 	if runner.Request.Resolve, err = externaldata.Read(t.externalData); err != nil {
 		return err
 	}
-	if t.options().Environment != "" {
-		if _, err := runner.Target(""); err != nil {
-			return err
-		}
+	version, err := t.version(specs)
+	if err != nil {
+		return err
 	}
 
+	// The specs are compiled only for Tests: beside gator's suites stand constraints that exclude each other.
 	var results suite.Results
 	for _, test := range specs.Set.Tests {
 		results.Cases = append(results.Cases, runner.Run(cmd.Context(), test)...)
 	}
-	if err := printDiagnostics(cmd, slices.Concat(sources, runner.Sources), slices.Concat(diagnostics, runner.Problems)); err != nil {
+	suites, problems := gatekeeper.Suites(specs.Set.Gatekeeper)
+	for _, found := range suites {
+		results.Cases = append(results.Cases, runner.RunGator(cmd.Context(), found, version)...)
+	}
+	problems = slices.Concat(problems, diagnostics, runner.Problems)
+	if err := printObstacles(cmd, slices.Concat(sources, runner.Sources), problems); err != nil {
 		return err
 	}
 	if len(results.Cases) == 0 {
@@ -79,6 +87,21 @@ func (t *testCommand) run(cmd *cobra.Command, paths []string) error {
 		results.Unexercised = runner.Coverage.Unexercised()
 	}
 	return t.write(cmd, results)
+}
+
+// version returns the Kubernetes version for gator's suites, and the error of a wrong -e.
+func (t *testCommand) version(specs *build.Specs) (kube.Version, error) {
+	name := t.options().Environment
+	environment, err := compiler.ChooseEnvironment(specs.Set, name)
+	if err != nil && name != "" && !specs.Diagnostics.HasErrors() {
+		return 0, err
+	}
+	if environment != nil {
+		if version, err := kube.ParseVersion(environment.Kubernetes.Value); err == nil {
+			return version, nil
+		}
+	}
+	return kube.Newest, nil
 }
 
 // targets compiles the specs once for each Environment that a case asks for.
