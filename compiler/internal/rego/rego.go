@@ -68,8 +68,17 @@ func Compile(main Module, libs []Module) (*Template, error) {
 		return nil, located(main, compiler.Errors)
 	}
 	template := &Template{compiler: compiler, main: modules["0"].Package}
-	if len(compiler.GetRulesWithPrefix(template.violation())) == 0 {
+	rules := inSourceOrder(compiler.GetRulesWithPrefix(template.violation()))
+	if len(rules) == 0 {
 		return nil, errorAt(template.main.Location, "the policy has no rule named violation")
+	}
+	// Gatekeeper type-checks a template together with the query that reads it.
+	query, err := ast.ParseBody(template.violation().String() + `[r]; r.msg; object.get(r, "details", {})`)
+	if err == nil {
+		_, err = compiler.QueryCompiler().Compile(query)
+	}
+	if err != nil {
+		return nil, errorAt(rules[0].Location, `violation must be a set of objects with a msg, as in violation[{"msg": "…"}]`)
 	}
 	return template, nil
 }

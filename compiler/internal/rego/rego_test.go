@@ -74,6 +74,7 @@ func TestBadRegoIsAnErrorWithItsPlace(t *testing.T) {
 		{violating("true"), []rego.Module{lib}, "lib:3:8: undefined function g"},
 		{rego.Module{Name: "policy", Source: "package p\nviolation contains 1 if {\n1 +\n}"}, nil, "policy:4:1: unexpected }"},
 		{rego.Module{Name: "policy", Source: "package p\ndeny[1] { true }"}, nil, "policy:1:1: the policy has no rule named violation"},
+		{rego.Module{Name: "policy", Source: "package p\nviolation[{\"message\": \"\"}] { true }"}, nil, "policy:2:1: violation must be a set of objects with a msg"},
 		{rego.Module{Name: "policy"}, nil, "policy:1:1: empty module"},
 	} {
 		_, err := translate(test.main, test.libs, nil)
