@@ -38,7 +38,7 @@ func (k *Kind) ServerAssigned(path Path) bool {
 type note struct{ path, text string }
 
 const (
-	priorityResolved = "the Priority admission plugin has already turned the class into spec.priority"
+	priorityResolved = "the Priority admission plugin has already set spec.priority, and refuses the Pod if the new class has another"
 	tokenMounted     = "the ServiceAccount admission plugin has already mounted the token and copied the account's pull secrets"
 )
 
