@@ -115,6 +115,7 @@ func groups() map[string]group {
 		"syncset.gatekeeper.sh":      {alpha, kinds{"SyncSet": nil}},
 		"connection.gatekeeper.sh":   {alpha, kinds{"Connection": nil}},
 		"gvkmanifest.gatekeeper.sh":  {alpha, kinds{"GVKManifest": nil}},
+		"gator.gatekeeper.sh":        {alpha, kinds{"PolicyCatalog": nil}},
 		suiteGroup:                   {alpha, kinds{"Suite": nil}},
 	}
 }

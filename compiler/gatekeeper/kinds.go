@@ -1,6 +1,7 @@
 package gatekeeper
 
 import (
+	"cmp"
 	"fmt"
 	"regexp"
 	"slices"
@@ -104,12 +105,16 @@ func (t *translator) product(groups, names []spec.Text) []kind {
 // may be a CRD's or an older version's, unless it is plainly in the wrong group.
 func (t *translator) mayExist(group, name string) bool {
 	switch {
+	case unjudgedSubresource(group, name) != "":
+		return false
 	case name == ir.Any || t.catalog.Lookup(group, "", name) != nil:
 		return true
-	case !kindName.MatchString(name) || isConnectKind(name) || group == "":
+	case !kindName.MatchString(name):
 		return false
-	case group == ir.Any || isScale(group, name):
+	case group == ir.Any || isScale(group, name) || t.purpose == forSuite:
 		return true
+	case group == "":
+		return false
 	}
 	first := slices.IndexFunc(t.knownKinds, func(known kube.GroupKind) bool { return known.Group == group })
 	if t.purpose == forImport {
@@ -122,18 +127,26 @@ func (t *translator) mayExist(group, name string) bool {
 // isScale reports whether the kind is that of a request to a scale subresource.
 func isScale(group, name string) bool { return group == "autoscaling" && name == "Scale" }
 
-// isConnectKind reports whether the kind is that of an exec, attach, port-forward or proxy request.
-func isConnectKind(name string) bool {
-	return slices.Contains([]string{
-		"PodExecOptions", "PodAttachOptions", "PodPortForwardOptions",
-		"PodProxyOptions", "NodeProxyOptions", "ServiceProxyOptions",
-	}, name)
+// subresourceKinds are what Gatekeeper's webhook gets from subresources that admitc does not judge.
+var subresourceKinds = map[kube.GroupKind]string{
+	{Kind: "PodExecOptions"}: "pods/exec", {Kind: "PodAttachOptions"}: "pods/attach", {Kind: "PodPortForwardOptions"}: "pods/portforward",
+	{Kind: "PodProxyOptions"}: "pods/proxy", {Kind: "NodeProxyOptions"}: "nodes/proxy", {Kind: "ServiceProxyOptions"}: "services/proxy",
+	{Kind: "Binding"}: "pods/binding", {Group: "policy", Kind: "Eviction"}: "pods/eviction",
+}
+
+func unjudgedSubresource(group, name string) string {
+	if group == ir.Any {
+		return cmp.Or(unjudgedSubresource("", name), unjudgedSubresource("policy", name))
+	}
+	return subresourceKinds[kube.GroupKind{Group: group, Kind: name}]
 }
 
 func (t *translator) reportMissingKind(name spec.Text, groups []spec.Text) {
-	if isConnectKind(name.Value) {
-		t.diags.Errorf(diag.Unsupported, name.Pos, "%s comes with CONNECT requests, which admitc does not judge", name.Value)
-		return
+	for _, group := range groups {
+		if subresource := unjudgedSubresource(group.Value, name.Value); subresource != "" {
+			t.diags.Errorf(diag.Unsupported, name.Pos, "%s comes with requests to %s, which admitc does not judge", name.Value, subresource)
+			return
+		}
 	}
 	warning := t.diags.Warnf(diag.Ineffective, name.Pos, "no kind %q is in the groups %q, so it never matches", name.Value, values(groups))
 	var names []string
