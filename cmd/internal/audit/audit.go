@@ -87,7 +87,8 @@ type Summary struct {
 	NotJudged  notJudged      `json:"notJudged"`
 	Errors     int            `json:"errors"`
 
-	failures int
+	// unratedDenials counts the denials that have no severity to compare.
+	unratedDenials int
 }
 
 // unrated stands for the severity of a Gatekeeper constraint that has none.
@@ -104,9 +105,10 @@ func (s *Summary) count(f *Finding) {
 	s.Warned += oneIf(f.Verdict == compiler.Warned)
 	s.Drifted += oneIf(len(f.Drift) > 0)
 	s.Recreate += oneIf(slices.ContainsFunc(f.Drift, func(d compiler.Drift) bool { return d.Recreate }))
-	s.failures += oneIf(f.Failure != nil)
+	s.unratedDenials += oneIf(f.Failure != nil)
 	for _, violation := range f.Violations {
 		s.Violations[severityOf(violation)]++
+		s.unratedDenials += oneIf(violation.Severity == "" && violation.Action == ir.Deny)
 	}
 	s.NotJudged.count(f.NotJudged)
 }
@@ -139,7 +141,7 @@ func (s *Summary) Fails(threshold Threshold) bool {
 		return false
 	}
 	grave := severities[:slices.Index(severities, string(threshold))+1]
-	return s.failures > 0 || slices.ContainsFunc(grave, func(severity string) bool { return s.Violations[severity] > 0 })
+	return s.unratedDenials > 0 || slices.ContainsFunc(grave, func(severity string) bool { return s.Violations[severity] > 0 })
 }
 
 // notJudged counts the objects that each rule matched and could not judge.

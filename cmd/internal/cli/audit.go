@@ -60,15 +60,10 @@ func (a *auditCommand) run(cmd *cobra.Command, files []string) error {
 	if err != nil {
 		return err
 	}
-	return finish(out, summary.Fails(audit.Threshold(shortLevel(a.failOn))))
-}
-
-// shortLevel gives MEDIUM its usual spelling.
-func shortLevel(level string) string {
-	if level == "MEDIUM" {
-		return "MED"
+	if a.failOn == "MEDIUM" {
+		a.failOn = "MED"
 	}
-	return level
+	return finish(out, summary.Fails(audit.Threshold(a.failOn)))
 }
 
 func finish(out *bufio.Writer, failed bool) error {

@@ -87,7 +87,7 @@ func (i *impactCommand) admitters(cmd *cobra.Command) (before, after *compiler.A
 		return nil, nil, err
 	}
 	options, toOptions := i.options(), i.options()
-	options.DenyLevel, toOptions.DenyLevel = shortLevel(i.fromLevel), shortLevel(i.toLevel)
+	options.DenyLevel, toOptions.DenyLevel = i.fromLevel, i.toLevel
 	toOptions.Environment = cmp.Or(i.toEnvironment, options.Environment)
 
 	from, err := build.Load(sources).Compile(options)
