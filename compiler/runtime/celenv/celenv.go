@@ -4,6 +4,7 @@ package celenv
 
 import (
 	"fmt"
+	"maps"
 	"slices"
 	"sync"
 
@@ -11,6 +12,7 @@ import (
 	"github.com/google/cel-go/common/ast"
 	"k8s.io/apimachinery/pkg/util/version"
 	"k8s.io/apiserver/pkg/cel/environment"
+	"k8s.io/apiserver/pkg/cel/library"
 
 	"admitc.dev/admitc/compiler/runtime/ir"
 )
@@ -27,20 +29,37 @@ func ForTarget(minor int) *cel.Env {
 	if env, ok := targets.Load(minor); ok {
 		return env.(*cel.Env)
 	}
-	library := version.MajorMinor(1, uint(max(minor-1, 0)))
-	built := extend(environment.MustBaseEnvSet(library).NewExpressionsEnv(),
+	previous := version.MajorMinor(1, uint(max(minor-1, 0)))
+	built := extend(environment.MustBaseEnvSet(previous).NewExpressionsEnv(),
 		cel.EnableMacroCallTracking(), cel.ASTValidators(unversionedAdditions{minor}))
 	env, _ := targets.LoadOrStore(minor, built)
 	return env.(*cel.Env)
 }
 
 var runtimeEnv = sync.OnceValue(func() *cel.Env {
-	return extend(environment.MustBaseEnvSet(version.MajorMinor(1, newestMinor)).StoredExpressionsEnv())
+	return extend(environment.MustBaseEnvSet(version.MajorMinor(1, newestMinor)).StoredExpressionsEnv(),
+		cel.CustomTypeAdapter(jsonAdapter{}))
 })
 
 // Runtime returns the environment that evaluates the expressions of any target,
 // with the API server's cost model and its limit for one expression.
 func Runtime() *cel.Env { return runtimeEnv() }
+
+var unmeteredEnv = sync.OnceValue(func() *cel.Env {
+	env, err := cel.NewCustomEnv(cel.OptionalTypes(), cel.CustomTypeAdapter(jsonAdapter{}),
+		cel.CustomTypeProvider(Runtime().CELTypeProvider()), cel.FunctionDecls(slices.Collect(maps.Values(Runtime().Functions()))...))
+	if err != nil {
+		panic(fmt.Sprintf("the fixed CEL declarations clash: %v", err))
+	}
+	return env
+})
+
+// Unmetered plans an expression that Runtime has checked, without the tracking
+// of cost, which takes longer than evaluation itself. The caller must bound the work.
+func Unmetered(checked *cel.Ast, options ...cel.ProgramOption) (cel.Program, error) {
+	return unmeteredEnv().Program(checked, append(options,
+		cel.EvalOptions(cel.OptOptimize), cel.OptimizeRegex(library.FindRegexOptimization, library.FindAllRegexOptimization))...)
+}
 
 func extend(base *cel.Env, options ...cel.EnvOption) *cel.Env {
 	for _, name := range []string{

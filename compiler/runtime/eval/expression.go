@@ -5,6 +5,7 @@ import (
 	"sync"
 
 	"github.com/google/cel-go/cel"
+	celconfig "k8s.io/apiserver/pkg/apis/cel"
 
 	"admitc.dev/admitc/compiler/runtime/celenv"
 	"admitc.dev/admitc/compiler/runtime/ir"
@@ -12,7 +13,8 @@ import (
 
 // expression is compiled CEL, or the reason why there is none.
 type expression struct {
-	program        cel.Program
+	quick          cel.Program
+	metered        func() (cel.Program, error)
 	readsNamespace bool
 	err            error
 }
@@ -39,6 +41,9 @@ func compile(source string) *expression {
 	for _, reference := range checked.NativeRep().ReferenceMap() {
 		e.readsNamespace = e.readsNamespace || reference.Name == ir.VarNamespace
 	}
-	e.program, e.err = celenv.Runtime().Program(checked)
+	e.quick, e.err = celenv.Unmetered(checked, countIterations(checked))
+	e.metered = sync.OnceValues(func() (cel.Program, error) {
+		return celenv.Runtime().Program(checked, cel.InterruptCheckFrequency(celconfig.CheckFrequency))
+	})
 	return e
 }

@@ -218,3 +218,21 @@ func TestNamespacesAreReadOnlyIfARuleNeedsThem(t *testing.T) {
 		}
 	}
 }
+
+// The same expression runs on the estimate for a small object, and metered for a large one.
+func TestExpressionsMeanTheSameMeteredOrNot(t *testing.T) {
+	const source = `$[
+		dyn(object.m.map(k, k)), dyn(object.m.transformList(k, v, v)), dyn(object.m == {"c": 3, "b": 2, "a": 1}), dyn({"c": 3, "b": 2, "a": 1} == object.m),
+		dyn(object.?x.or(object.m.?a).orValue(0)), dyn(optional.ofNonZeroValue(object.empty).hasValue()), dyn(type(object.m) == map),
+		dyn("a1b22".findAll("[0-9]+")), dyn(quantity("1Gi").isGreaterThan(quantity("1G"))), dyn(1 < 1.5), dyn(object.m.a in [1.0]),
+		dyn(timestamp("2020-01-01T23:00:00-05:00").getHours()), dyn("%s".format([object.m])), dyn([3, 1].sum()), dyn(sets.contains([1], [object.m.a]))]`
+	for _, padding := range []int{0, 20 << 20} {
+		r := request(`{m: {c: 3, a: 1, b: 2}, empty: {}}`, "")
+		r.OldObject = map[string]any{"padding": strings.Repeat("x", padding)}
+		e := must(eval.New(&ir.Program{Mutations: []ir.Mutation{mutation("m", ir.Match{}, step(ir.Set, "got", source))}}))
+		want := parse(`[[a, b, c], [1, 2, 3], true, true, 1, false, true, ["1", "22"], true, true, true, 4, '{"a":1, "b":2, "c":3}', 4, true]`)
+		if diff := cmp.Diff(want, must(e.Mutate(t.Context(), r)).Object["got"]); diff != "" {
+			t.Errorf("with %d bytes more (-want +got):\n%s", padding, diff)
+		}
+	}
+}

@@ -12,6 +12,7 @@ type run struct {
 
 	requestVariable map[string]any
 	namespace       map[string]any
+	traversalCost   uint64
 	// fault is a failure of the surroundings, not of a spec. Unlike the failure of
 	// an expression, nothing absorbs it.
 	fault error

@@ -7,7 +7,6 @@ import (
 	"github.com/google/cel-go/common/types"
 	"github.com/google/cel-go/common/types/ref"
 	"github.com/google/cel-go/interpreter"
-	celconfig "k8s.io/apiserver/pkg/apis/cel"
 
 	"admitc.dev/admitc/compiler/runtime/ir"
 )
@@ -20,14 +19,14 @@ type scope struct {
 	object       map[string]any
 	item, parent any
 	variables    *variables
-	cost         uint64
+	spent        spending
 }
-
-var errBudget = fmt.Errorf("its expressions together exceed the cost limit of %d", celconfig.RuntimeCELCostBudget)
 
 // ResolveName makes a scope a CEL activation.
 func (s *scope) ResolveName(name string) (any, bool) {
 	switch name {
+	case scopeName:
+		return s, true
 	case ir.VarObject:
 		return objectOrNull(s.object), true
 	case ir.VarItem:
@@ -61,19 +60,14 @@ func objectOrNull(object map[string]any) any {
 
 func (s *scope) evaluate(expr *ir.Expr) (ref.Val, error) {
 	e := compiled(expr)
-	switch {
-	case e.err != nil:
+	if e.err != nil {
 		return nil, e.err
+	}
+	value, err := s.runWithinLimits(e)
+	switch {
 	case s.interrupted():
 		return nil, s.fault
-	case s.cost > celconfig.RuntimeCELCostBudget:
-		return nil, errBudget
-	}
-	value, details, err := e.program.Eval(s)
-	if details != nil && details.ActualCost() != nil {
-		s.cost += *details.ActualCost()
-	}
-	if err != nil {
+	case err != nil:
 		return nil, failed(expr, err)
 	}
 	return value, nil

@@ -1,0 +1,102 @@
+package eval
+
+import (
+	"fmt"
+
+	"github.com/google/cel-go/cel"
+	"github.com/google/cel-go/common/ast"
+	"github.com/google/cel-go/common/types/ref"
+	"github.com/google/cel-go/interpreter"
+	celconfig "k8s.io/apiserver/pkg/apis/cel"
+)
+
+// Expressions have the API server's cost limits, but tracking their cost triples
+// their time. So a rule starts on an estimate: each evaluation, and each turn of
+// a loop, counts as one traversal of the whole request. Once that reaches the
+// limit of a single expression, the expression at hand starts again and it and
+// all that follow are metered exactly. Only the meter ever refuses.
+
+// spending is what one mutation or policy has used of its limits.
+type spending struct{ estimated, metered uint64 }
+
+var (
+	errBudget    = fmt.Errorf("the rule's expressions together exceed the cost limit of %d", celconfig.RuntimeCELCostBudget)
+	errEstimated = interpreter.EvalCancelledError{Message: "the estimate is used up", Cause: interpreter.CostLimitExceeded}
+)
+
+func (s *scope) runWithinLimits(e *expression) (ref.Val, error) {
+	if s.spendOnEstimate() {
+		if value, _, err := e.quick.Eval(s); s.spent.estimated <= celconfig.PerCallLimit {
+			return value, err
+		}
+	}
+	if s.spent.metered > celconfig.RuntimeCELCostBudget {
+		return nil, errBudget
+	}
+	program, err := e.metered()
+	if err != nil {
+		return nil, err
+	}
+	value, details, err := program.ContextEval(s.ctx, s)
+	if details != nil && details.ActualCost() != nil {
+		s.spent.metered += *details.ActualCost()
+	}
+	return value, err
+}
+
+// spendOnEstimate counts one traversal, and reports whether the estimate still serves.
+func (s *scope) spendOnEstimate() bool {
+	if s.traversalCost == 0 {
+		// CEL charges a tenth for each character of a string that it reads.
+		const least, charactersPerUnit = 100, 10
+		s.traversalCost = least + uint64(sizeOf(s.request.Object)+sizeOf(s.request.OldObject))/charactersPerUnit
+	}
+	s.spent.estimated += s.traversalCost
+	return s.spent.estimated <= celconfig.PerCallLimit
+}
+
+// sizeOf counts characters, and ten for each value, since looking at one costs a unit.
+func sizeOf(value any) int {
+	size := 10
+	switch value := value.(type) {
+	case string:
+		size += len(value)
+	case []any:
+		for _, item := range value {
+			size += sizeOf(item)
+		}
+	case map[string]any:
+		for key, field := range value {
+			size += len(key) + sizeOf(field)
+		}
+	}
+	return size
+}
+
+// scopeName is how a loop finds its scope. No expression can spell it.
+const scopeName = "#scope"
+
+// countIterations makes each loop of an expression spend on the estimate.
+func countIterations(checked *cel.Ast) cel.ProgramOption {
+	conditions := map[int64]bool{}
+	ast.PreOrderVisit(checked.NativeRep().Expr(), ast.NewExprVisitor(func(e ast.Expr) {
+		if e.Kind() == ast.ComprehensionKind {
+			conditions[e.AsComprehension().LoopCondition().ID()] = true
+		}
+	}))
+	return cel.CustomDecoratorV2(func(node interpreter.InterpretableV2) (interpreter.InterpretableV2, error) {
+		if conditions[node.ID()] {
+			return loopCondition{node}, nil
+		}
+		return node, nil
+	})
+}
+
+type loopCondition struct{ interpreter.InterpretableV2 }
+
+func (c loopCondition) Exec(frame *interpreter.ExecutionFrame) ref.Val {
+	if s, _ := frame.ResolveName(scopeName); !s.(*scope).spendOnEstimate() {
+		panic(errEstimated) // This is how cel-go unwinds an evaluation; Eval recovers.
+	}
+	return c.InterpretableV2.Exec(frame)
+}
