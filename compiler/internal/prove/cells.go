@@ -12,6 +12,8 @@ import (
 type cell struct {
 	path   ir.Path
 	values []any
+	// compared is set where it matters what the stored object has.
+	compared bool
 }
 
 // survey collects the cells of some steps, by the part of the request that they lie in.
@@ -22,16 +24,20 @@ type survey struct {
 	names, namespaces          []ir.Glob
 	// guessing adds values that may make a computed part misbehave.
 	guessing bool
+	// comparing is what the cells that are being added get as compared.
+	comparing bool
+	// template is the place of the pod template, if a gate looks at it.
+	template ir.Path
 }
 
 func (v *survey) add(root string, path ir.Path, values ...any) {
-	switch c := (cell{path, values}); {
+	switch c := (cell{path, values, v.comparing || root == ir.VarOldObject}); {
 	case isNamespaceName(root, path):
 		v.namespaces = append(v.namespaces, globsOf(values)...)
 	case root == ir.VarRequest && sameLists(path, ir.Fields("name")), root != ir.VarNamespace && sameLists(path, namePath):
 		v.names = append(v.names, globsOf(values)...)
 	case root == ir.VarRequest:
-		if len(path) > 1 && path[0].Field == "userInfo" {
+		if len(path) > 1 && requestSchema.Fields[path[0].Field] != nil {
 			v.request = append(v.request, c)
 		}
 	case len(path) == 0 || path[0].Field == "kind" || path[0].Field == "apiVersion":
@@ -73,16 +79,25 @@ func (v *survey) addMatch(match ir.Match) {
 		v.add(f.root, f.path, f.values...)
 	}
 	v.addExpr(match.When, nil)
+	if v.comparing && !v.guessing {
+		v.addExpr(match.WhenStored, nil)
+	}
 }
 
 func (v *survey) addStep(s *step) {
+	v.comparing = s.Needs != ir.NewMatches || s.Gate == ir.TemplateChanged || s.rule.Match.OldLabelsToo
 	v.addMatch(s.rule.Match)
 	for _, exception := range s.rule.exceptions() {
 		v.addMatch(exception.Match)
 	}
+	v.comparing = false
 	for _, expr := range s.Exprs() {
-		v.addExpr(expr, s.Each)
+		// A witness keeps to the usual state, since few updates may leave the other.
+		if expr != s.Stored || !v.guessing {
+			v.addExpr(expr, s.Each)
+		}
 	}
+	v.comparing = s.Gate != "" || slices.ContainsFunc(s.writes, (*write).restores)
 	for _, w := range s.writes {
 		switch path := v.concrete(w.path); {
 		case w.verb == rewrites:
@@ -93,17 +108,12 @@ func (v *survey) addStep(s *step) {
 			v.add(ir.VarObject, path)
 		}
 	}
-	if s.Gate != "" {
-		v.add(ir.VarObject, v.concrete(s.gateNoise()))
+	switch s.Gate {
+	case ir.TargetChanged:
+		v.add(ir.VarObject, v.concrete(s.target()))
+	case ir.TemplateChanged:
+		v.template = s.rule.Template
 	}
-}
-
-// gateNoise returns a place whose change opens the step's gate, and matters to nothing else.
-func (s *step) gateNoise() ir.Path {
-	if s.Gate == ir.TemplateChanged {
-		return s.rule.Template.Join(ir.Fields("metadata", "annotations", "example.org/restarted")...)
-	}
-	return s.target()
 }
 
 // concrete cuts a path at its first computed key.

@@ -273,6 +273,7 @@ func (s scope) tests(n *celast.Node) (tests []test, others []*celast.Node) {
 
 // requestSchema has the parts of a request that a witness can choose.
 var requestSchema = &kube.Schema{Type: kube.Object, Open: true, Fields: map[string]*kube.Schema{
+	"options": {Type: kube.Object, Open: true},
 	"userInfo": {Type: kube.Object, Open: true, Fields: map[string]*kube.Schema{
 		"username": {Type: kube.String},
 		"groups":   {Type: kube.List, Elem: &kube.Schema{Type: kube.String}},

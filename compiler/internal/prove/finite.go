@@ -4,45 +4,72 @@ import (
 	"fmt"
 	"reflect"
 	"slices"
-	"strings"
+
+	"github.com/google/cel-go/common/operators"
 
 	"admitc.dev/admitc/compiler/celast"
 	"admitc.dev/admitc/compiler/runtime/ir"
 )
 
-// operations returns those that must be tried. An UPDATE that does what CREATE
-// does, or else nothing, adds no case.
-func (k *knot) operations() []ir.Operation {
-	var operations []ir.Operation
-	if slices.ContainsFunc(k.steps, func(s *step) bool { return s.pass.operation == ir.Create }) {
-		operations = append(operations, ir.Create)
+// needsTrying reports whether the operation has cases of its own. An UPDATE has
+// none where it does what CREATE does, or nothing. Nor has one that only restores
+// immutable fields, unless it could tell several orders apart: the server admits
+// it only if those fields end up as they are stored.
+func (k *knot) needsTrying(operation ir.Operation, orders int) bool {
+	if operation == ir.Create {
+		return len(k.stepsOf(ir.Create)) > 0
 	}
 	onUpdate := func(s *step) bool { return s.pass.operation == ir.Update }
-	doubted := slices.ContainsFunc(k.doubts, func(d *doubt) bool { return slices.ContainsFunc(d.steps, onUpdate) })
-	if doubted && (k.has(hiddenChange) || !k.updateMirrorsCreate()) {
-		operations = append(operations, ir.Update)
+	if !slices.ContainsFunc(k.doubts, func(d *doubt) bool { return slices.ContainsFunc(d.steps, onUpdate) }) {
+		return false
 	}
-	return operations
+	return k.has(hiddenChange) || slices.ContainsFunc(k.updatesByState(), func(steps []*step) bool {
+		return !k.mirrorsCreate(steps) && (orders > 1 || slices.ContainsFunc(steps, (*step).writesMutable))
+	})
 }
 
-func (k *knot) updateMirrorsCreate() bool {
-	var create, update []ir.Step
-	gates := map[ir.Gate]bool{}
-	for _, s := range slices.SortedFunc(slices.Values(k.steps), byID) {
-		ungated := *s.Step
-		ungated.Gate = ""
-		if s.pass.operation == ir.Create {
-			create = append(create, ungated)
-		} else if update, gates[s.Gate] = append(update, ungated), true; s.rule.Match.OldLabelsToo {
-			return false
+func (k *knot) stepsOf(operation ir.Operation) []*step {
+	steps := filter(k.steps, func(s *step) bool { return s.pass.operation == operation })
+	slices.SortFunc(steps, byID)
+	return steps
+}
+
+// updatesByState returns the steps of UPDATE for each state of the stored object.
+func (k *knot) updatesByState() [][]*step {
+	all := k.stepsOf(ir.Update)
+	var states []string
+	for _, s := range all {
+		if s.Stored != nil && !slices.Contains(states, s.Stored.Source) {
+			states = append(states, s.Stored.Source)
 		}
 	}
-	return len(gates) == 1 && !gates[ir.TargetChanged] && reflect.DeepEqual(create, update)
+	if len(states) != 2 { // a state and its negation
+		return [][]*step{all}
+	}
+	return [][]*step{
+		filter(all, func(s *step) bool { return s.Stored == nil || s.Stored.Source == states[0] }),
+		filter(all, func(s *step) bool { return s.Stored == nil || s.Stored.Source == states[1] }),
+	}
+}
+
+func (k *knot) mirrorsCreate(update []*step) bool {
+	return slices.EqualFunc(k.stepsOf(ir.Create), update, func(created, s *step) bool {
+		bare := *s.Step
+		bare.Gate, bare.Stored = "", nil
+		return s.rule == created.rule && s.Gate == update[0].Gate && s.Gate != ir.TargetChanged &&
+			!s.rule.Match.OldLabelsToo && reflect.DeepEqual(bare, *created.Step)
+	})
+}
+
+func (s *step) writesMutable() bool {
+	return slices.ContainsFunc(s.writes, func(w *write) bool {
+		return !w.restores() || s.Stored == nil && !s.pass.world.kind.Mutability(w.path.Pattern()).Immutable
+	})
 }
 
 // abstraction rewrites a knot so that all its conditions are tests. A term that
 // is no test, but reads nothing that the knot writes, may be true or false: it
-// becomes a test for a label of its own on the namespace.
+// becomes a test for a made-up option of the request.
 type abstraction struct {
 	*prover
 	knot     *knot
@@ -53,8 +80,8 @@ type abstraction struct {
 // abstract returns the steps to enumerate, or else why the knot's cases are not finite.
 func (p *prover) abstract(k *knot) ([]*step, string) {
 	a := &abstraction{prover: p, knot: k}
-	if k.has(shapeClash) {
-		return nil, "they disagree on its shape"
+	if k.has(shapeClash, volatile) {
+		return nil, "that is not a matter of cases"
 	}
 	rules := map[*rule]*rule{}
 	steps := make([]*step, len(k.steps))
@@ -98,7 +125,10 @@ func (a *abstraction) step(original *step, r *rule) *step {
 	s, rewritten := *original, *original.Step
 	s.Step, s.rule = &rewritten, r
 	within := scope{world: r.world, each: s.Each}
-	s.Stored, s.When, s.Excuses = a.condition(r, s.Stored, within), slices.Clone(s.When), slices.Clone(s.Excuses)
+	s.When, s.Excuses = slices.Clone(s.When), slices.Clone(s.Excuses)
+	if s.Stored != nil {
+		s.Stored = &ir.Expr{Source: celast.Print(a.unknown(a.parse(s.Stored), within))}
+	}
 	for i := range s.When {
 		s.When[i] = *a.condition(r, &s.When[i], within)
 	}
@@ -128,7 +158,7 @@ func (a *abstraction) condition(r *rule, expr *ir.Expr, within scope) *ir.Expr {
 		if !a.isInput(term, within, expr) {
 			a.refuse("%s has the condition %s, which is not a comparison with constants", r.mutation.Name, term)
 		}
-		return celast.Ident(ir.VarNamespace).Has("metadata", "labels", a.labelFor(term, within))
+		return a.unknown(term, within)
 	})
 	return &ir.Expr{Source: celast.Print(rewritten)}
 }
@@ -149,7 +179,10 @@ func (a *abstraction) isInput(term *celast.Node, within scope, whole *ir.Expr) b
 	})
 	return !slices.ContainsFunc(whole.Reads, func(r ir.Read) bool {
 		inTerm := slices.ContainsFunc(mentioned, func(at lookup) bool { return at.root == r.Root && overlap(at.path, r.Path) })
-		return inTerm && ((&read{Read: r}).isVolatile() || r.Root == ir.VarObject && a.knot.mayChange(r.Path))
+		if r.Root == ir.VarRequest {
+			return inTerm && (&read{Read: r}).isVolatile()
+		}
+		return inTerm && r.Root != ir.VarNamespace && a.knot.mayChange(r.Path)
 	})
 }
 
@@ -157,17 +190,22 @@ func (k *knot) mayChange(path ir.Path) bool {
 	return k.has(serverChanges) || slices.ContainsFunc(k.steps, func(s *step) bool { return s.writesAt(path) })
 }
 
-const termLabel = "admitc.dev/term-"
-
-func (a *abstraction) labelFor(term *celast.Node, within scope) string {
+// unknown returns a test that stands in for the term.
+func (a *abstraction) unknown(term *celast.Node, within scope) *celast.Node {
+	switch {
+	case term.IsCall(operators.LogicalNot):
+		return celast.Not(a.unknown(term.Args[0], within))
+	case term.IsCall(operators.NotEquals):
+		return celast.Not(a.unknown(celast.Not(term), within))
+	}
 	text := celast.Print(term)
 	if term.Uses(ir.VarItem, ir.VarParent) {
-		text += " in " + strings.Join(within.each.Pattern(), ".")
+		text += " in " + within.each.String()
 	}
 	if !slices.Contains(a.terms, text) {
 		a.terms = append(a.terms, text)
 	}
-	return fmt.Sprint(termLabel, slices.Index(a.terms, text))
+	return celast.Ident(ir.VarRequest).Has("options", fmt.Sprint("term", slices.Index(a.terms, text)))
 }
 
 // requireFinite looks at all of a step but its conditions.

@@ -80,11 +80,20 @@ type read struct {
 
 // shared returns how much of the path leads to the item that the step acts on.
 func (r *read) shared() int {
-	if r.Local {
-		return len(r.step.Each)
+	shared := 0
+	for i, segment := range r.step.Each {
+		if !r.Local || i == len(r.Path) || !covers(r.step.Each[i:i+1], r.Path[i:i+1], 0) {
+			break
+		}
+		if segment.Items != nil {
+			shared = i + 1
+		}
 	}
-	return 0
+	return shared
 }
+
+// isOwnCondition reports whether the read decides about one item by that item alone.
+func (r *read) isOwnCondition() bool { return r.use == forCondition && r.shared() == len(r.step.Each) }
 
 var (
 	labelsPath = ir.Fields("metadata", "labels")

@@ -103,17 +103,3 @@ func imagesSettle(first, second *ir.Image) bool {
 	return !hasPrefix(first.Registry) && !hasPrefix(second.Registry) && first.Repository == "" &&
 		canonicalRegistry(second.Registry) != dockerHub
 }
-
-// looksLikeHost is the rule by which a reference's first component is a registry.
-func looksLikeHost(path string) bool {
-	first, _, _ := strings.Cut(path, "/")
-	return strings.ContainsAny(first, ".:") || first == "localhost" || first != strings.ToLower(first)
-}
-
-// parsesBack reports whether what a rewrite puts in is found as the same part again.
-func parsesBack(image *ir.Image) bool {
-	if image.Registry != "" {
-		return looksLikeHost(image.Registry)
-	}
-	return !hasPrefix(image.Repository) || !looksLikeHost(image.Repository)
-}

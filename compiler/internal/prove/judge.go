@@ -19,6 +19,7 @@ type request struct {
 	written, writtenOld object
 	namespace           string
 	namespaceObject     object
+	options             object
 	user                authenticationv1.UserInfo
 	// raw is set where the object lacks the server's defaults, as one that an
 	// earlier mutation has added to may.
@@ -120,7 +121,7 @@ func (j *judge) inOrder(order []*mutation) *eval.Evaluator {
 func (w *world) admission(r *request, o object) *eval.Request {
 	name, _ := partOf(ir.Value{Const: o}, "metadata", "name").Const.(string)
 	made := &eval.Request{
-		Operation: ir.Create, Subresource: w.subresource, Name: name, Namespace: r.namespace, User: r.user,
+		Operation: ir.Create, Subresource: w.subresource, Name: name, Namespace: r.namespace, User: r.user, Options: r.options,
 		Kind:     metav1.GroupVersionKind{Group: w.kind.Group, Version: w.kind.Version, Kind: w.kind.Kind},
 		Resource: metav1.GroupVersionResource{Group: w.kind.Group, Version: w.kind.Version, Resource: w.kind.Resource},
 		Object:   ir.Clone(o), OldObject: r.old,

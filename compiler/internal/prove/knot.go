@@ -24,7 +24,6 @@ const (
 	lostOnUpdate                 // the later one does not run on UPDATE
 	volatile                     // it runs on every UPDATE, and reads who asks
 	hiddenChange                 // a gate may miss a change
-	misparsed                    // a rewritten image is split differently next time
 	selfReading                  // it is guarded, unless a witness is found
 )
 

@@ -94,25 +94,15 @@ func (p *prover) relateOwnStep(w *write, r *read) {
 	s := r.step
 	s.fickle = append(s.fickle, r)
 	switch {
-	case r.use == forCondition && (r.Local || len(s.Each) == 0):
+	case r.isOwnCondition():
 		// A clamp: a second pass writes the same again, or nothing.
 	case r.use == forPairing:
 		p.doubt(lateWrite, r.Path, s)
 	case w.edit.Value.Lookup != nil:
 		p.assume("provider %s gives the same answer again when asked about its own answer (%s)", w.edit.Value.Lookup.Provider, s.name())
-	case !s.startsAfresh(r):
+	default:
 		s.Guarded = true
 	}
-}
-
-// startsAfresh reports whether an earlier step of the mutation always sets what is read.
-func (s *step) startsAfresh(r *read) bool {
-	return slices.ContainsFunc(r.writers(), func(w *write) bool {
-		earlier := w.step
-		return earlier.rule == s.rule && earlier.id < s.id && w.verb == sets && earlier.isUnconditional() &&
-			len(earlier.fickle) == 0 && covers(w.path, r.Path, 0) &&
-			earlier.Needs == s.Needs && earlier.Gate == s.Gate && s.Gate != ir.TargetChanged
-	})
 }
 
 // feedsOneTimeValue reports whether the read only goes into defaults that no

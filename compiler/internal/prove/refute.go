@@ -23,6 +23,7 @@ func (p *prover) refute(knots []*knot, obstacles map[*knot]string) {
 		if refused[k.signature()] || slices.ContainsFunc(steps, func(s *step) bool {
 			return unproved[s] != nil && unproved[s] != k && p.diagnostics.HasErrors()
 		}) {
+			refused[k.signature()] = true
 			continue
 		}
 		switch found := p.search(k, steps); {
@@ -57,7 +58,10 @@ func (p *prover) search(k *knot, steps []*step) bool {
 		orders[i] = q.amongAncestors(order)
 	}
 	q.contest = newContest(steps, orders)
-	for _, operation := range k.operations() {
+	for _, operation := range operations {
+		if !k.needsTrying(operation, 1) {
+			continue
+		}
 		q.requests = p.newSpace(k, steps, operation, searching).sample(searchCases)
 		if k.has(shapeClash) {
 			return q.reportShapes()

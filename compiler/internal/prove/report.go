@@ -60,10 +60,6 @@ var wordings = map[trouble]wording{
 		"on UPDATE, %[1]s can change %[3]s without IfChanged noticing until the next pass",
 		"give the steps of %[1]s and %[2]s the same onUpdate",
 	},
-	misparsed: {
-		"what %[1]s puts into %[3]s is taken for another part of the image reference next time",
-		"in %[1]s, give the host as registry, with a dot or a port, and only the rest as repository",
-	},
 	selfReading: {
 		"%[1]s computes %[3]s from its own value",
 		"have %[1]s leave a value that it has already changed as it is, with when or a conditional expression",

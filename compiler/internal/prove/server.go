@@ -60,7 +60,7 @@ func (p *prover) relateChanges(w *write, reads *index[*read]) {
 			case r.use == forGate && (own || c.shallow || covers(r.Path, w.path, r.shared())):
 				// The gate has seen the write itself.
 			case !overlap(c.path, w.path) && w.step.knowsPresent(c.path):
-			case own && r.use == forCondition && (r.Local || len(r.step.Each) == 0),
+			case own && r.isOwnCondition(),
 				r.step.rule == w.step.rule && r.use == forMatch && w.step.needsNewMatch():
 				r.step.fickle = append(r.step.fickle, r)
 			default:

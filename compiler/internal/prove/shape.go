@@ -23,17 +23,16 @@ type shape struct {
 }
 
 type shaper struct {
-	// sizes has the number of options of each dimension.
-	sizes []int
-	// others is how many values beside the constants a leaf takes. Comparing two
-	// objects needs two.
-	others int
+	// sizes has the number of options of each dimension, and storedSizes how many
+	// the stored object chooses from: with one, it has what the new object has.
+	sizes, storedSizes []int
+	update             bool
 	// irregular says why the choices may miss a case.
 	irregular string
 }
 
-func (b *shaper) dimension(size int) int {
-	b.sizes = append(b.sizes, size)
+func (b *shaper) dimension(size, storedSize int) int {
+	b.sizes, b.storedSizes = append(b.sizes, size), append(b.storedSizes, storedSize)
 	return len(b.sizes) - 1
 }
 
@@ -43,11 +42,12 @@ func (b *shaper) grow(cells []cell, depth int, schema *kube.Schema, sample any) 
 	node := &shape{options: []any{nil}}
 	named := map[string][]cell{}
 	var listed []cell
-	touched := false
+	touched := slices.ContainsFunc(cells, func(c cell) bool { return len(c.path) == depth })
+	compared := b.update && slices.ContainsFunc(cells, func(c cell) bool { return len(c.path) == depth && c.compared })
 	for _, c := range cells {
-		switch {
+		switch c.compared = c.compared || compared; {
 		case len(c.path) == depth:
-			touched, node.options = true, append(node.options, c.values...)
+			node.options = append(node.options, c.values...)
 		case c.path[depth].Items == nil:
 			named[c.path[depth].Field] = append(named[c.path[depth].Field], c)
 		default:
@@ -55,50 +55,59 @@ func (b *shaper) grow(cells []cell, depth int, schema *kube.Schema, sample any) 
 		}
 	}
 	node.names = slices.Sorted(maps.Keys(named))
-	if len(node.options) > 1 && len(named)+len(listed) > 0 && b.others > 1 {
+	if compared && len(node.options) > 1 && len(named)+len(listed) > 0 {
 		b.irregular = "a whole and its parts are compared on UPDATE"
 	}
 	samples, _ := sample.(object)
 	for _, name := range node.names {
 		node.fields = append(node.fields, b.grow(named[name], depth+1, schema.Field(name), samples[name]))
 	}
+	var storedOnly []any
 	switch {
 	case len(named) > 0:
-		node.options = append(node.options, b.surroundings(schema, node.names, touched, samples != nil)...)
+		node.options = append(node.options, surroundings(schema, node.names, touched, samples != nil)...)
 	case len(listed) > 0:
 		node.items = b.growItems(listed, depth, schema)
 		if typeOf(schema) == kube.Any || !schema.OmitZero {
 			node.options = append(node.options, []any{})
 		}
 	default:
-		node.options = b.withOthers(node.options, schema)
+		node.options = withOther(node.options, schema)
+		storedOnly = neighbours(node.options, schema)
 	}
 	node.options = distinct(node.options)
-	node.dimension = b.dimension(len(node.options))
+	size, storedSize := len(node.options), 1
+	if node.options = distinct(append(node.options, storedOnly...)); compared {
+		storedSize = len(node.options)
+	}
+	node.dimension = b.dimension(size, storedSize)
 	return node
 }
 
-func (b *shaper) withOthers(options []any, schema *kube.Schema) []any {
-	if typeOf(schema) == kube.Bool {
+func withOther(options []any, schema *kube.Schema) []any {
+	switch typeOf(schema) {
+	case kube.Bool:
 		return append(options, true, false)
+	case kube.Object:
+		return append(options, object{}, otherValue(schema, options))
 	}
+	return append(options, otherValue(schema, options))
+}
+
+// neighbours returns a second value for each case that has many, so that the
+// stored value can be in the same case as the new one and yet differ.
+func neighbours(options []any, schema *kube.Schema) []any {
+	values := []any{otherValue(schema, options)}
 	for _, option := range options {
-		// Comparisons part the numbers into ranges, each of which needs its two.
-		if number, ok := option.(int64); ok && b.others > 1 {
-			options = append(options, number-1)
+		if number, ok := option.(int64); ok {
+			values = append(values, number-1, number+1)
 		}
 	}
-	for range b.others {
-		options = append(options, otherValue(schema, options))
-	}
-	if typeOf(schema) == kube.Object {
-		options = append(options, object{})
-	}
-	return options
+	return values
 }
 
 // surroundings returns what a map may hold beside the fields that matter.
-func (b *shaper) surroundings(schema *kube.Schema, names []string, touched, alwaysThere bool) []any {
+func surroundings(schema *kube.Schema, names []string, touched, alwaysThere bool) []any {
 	if typeOf(schema) == kube.Object {
 		switch {
 		case touched:
@@ -128,6 +137,7 @@ func (b *shaper) growItems(cells []cell, depth int, list *kube.Schema) []*shape 
 	}
 	var nodes []*shape
 	var taken []any
+	compared := b.update && slices.ContainsFunc(cells, func(c cell) bool { return c.compared })
 	for _, text := range slices.Sorted(maps.Keys(selectors)) {
 		selector := ir.Segment{Items: selectors[text]}
 		own := filter(cells, func(c cell) bool { return selectsAllOf(&ir.Items{Where: c.path[depth].Items.Where}, selector.Items) })
@@ -137,16 +147,16 @@ func (b *shaper) growItems(cells []cell, depth int, list *kube.Schema) []*shape 
 				own = append(own, keyCells(cells[0].path[:depth+1], selectors[other])...)
 			}
 		}
-		nodes = append(nodes, b.growItem(own, depth, schema, selector.Items.Where))
+		nodes = append(nodes, b.growItem(own, depth, schema, selector.Items.Where, compared))
 		for _, key := range selector.Items.Where {
 			taken = append(taken, key.Value.Const)
 		}
 	}
 	rest := filter(cells, func(c cell) bool { return len(c.path[depth].Items.Where) == 0 })
 	if len(rest) == 0 {
-		return append(nodes, b.growItem(nil, depth, schema, wholeItem(otherValue(schema, taken))))
+		return append(nodes, b.growItem(nil, depth, schema, wholeItem(otherValue(schema, taken)), compared))
 	}
-	return append(nodes, b.growItem(rest, depth, schema, otherKeys(list, rest, depth+1, taken)))
+	return append(nodes, b.growItem(rest, depth, schema, otherKeys(list, rest, depth+1, taken), compared))
 }
 
 func wholeItem(value any) []ir.Key { return []ir.Key{{Value: ir.Value{Const: value}}} }
@@ -154,7 +164,7 @@ func wholeItem(value any) []ir.Key { return []ir.Key{{Value: ir.Value{Const: val
 func keyCells(item ir.Path, selector *ir.Items) []cell {
 	var cells []cell
 	for _, key := range selector.Where {
-		cells = append(cells, cell{item.Join(ir.Fields(key.Field...)...), []any{key.Value.Const}})
+		cells = append(cells, cell{path: item.Join(ir.Fields(key.Field...)...), values: []any{key.Value.Const}})
 	}
 	return cells
 }
@@ -169,19 +179,23 @@ func otherKeys(list *kube.Schema, cells []cell, depth int, taken []any) []ir.Key
 	return []ir.Key{{KeyField: ir.KeyField{Field: list.Keys[:1]}, Value: ir.Value{Const: value}}}
 }
 
-func (b *shaper) growItem(cells []cell, depth int, schema *kube.Schema, keys []ir.Key) *shape {
-	if len(keys) == 1 && len(keys[0].Field) == 0 {
-		return &shape{options: []any{nil, keys[0].Value.Const}, dimension: b.dimension(2)}
-	}
+func (b *shaper) growItem(cells []cell, depth int, schema *kube.Schema, keys []ir.Key, compared bool) *shape {
 	// A key is the same in every case.
 	cells = filter(cells, func(c cell) bool {
 		return !slices.ContainsFunc(keys, func(key ir.Key) bool { return slices.Equal(key.Field, c.path[depth+1:].Pattern()) })
 	})
-	if typeOf(schema) == kube.Any && len(keys) > 0 {
-		schema = &kube.Schema{Type: kube.Object, Open: true}
+	var node *shape
+	switch {
+	case len(keys) == 1 && len(keys[0].Field) == 0:
+		node = &shape{options: []any{nil, keys[0].Value.Const}, dimension: b.dimension(2, 1)}
+	case typeOf(schema) == kube.Any && len(keys) > 0:
+		node = b.grow(cells, depth+1, &kube.Schema{Type: kube.Object, Open: true}, nil)
+	default:
+		node = b.grow(cells, depth+1, schema, nil)
 	}
-	node := b.grow(cells, depth+1, schema, nil)
-	node.keys = keys
+	if node.keys = keys; compared {
+		b.storedSizes[node.dimension] = len(node.options) // the item itself may be new
+	}
 	return node
 }
 

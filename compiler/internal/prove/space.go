@@ -26,8 +26,11 @@ type space struct {
 	purpose purpose
 	// objectSize is how many of the first dimensions belong to the object. On
 	// UPDATE as many come last, and say how the old object's choices differ.
-	objectSize                       int
-	update, rawToo                   bool
+	objectSize int
+	rawToo     bool
+	// restart, where it is chosen, gives the stored pod template a difference that no step cares about.
+	restart                          *shape
+	template                         ir.Path
 	object, namespaceObject, request *shape
 	name, namespace                  *shape
 }
@@ -35,9 +38,7 @@ type space struct {
 func (p *prover) newSpace(k *knot, steps []*step, operation ir.Operation, purpose purpose) *space {
 	v := &survey{prover: p, world: k.world, guessing: purpose == searching}
 	for _, s := range steps {
-		if s.pass.operation == ir.Create || operation == ir.Update || s.isVolatile() {
-			v.addStep(s)
-		}
+		v.addStep(s)
 	}
 	for _, s := range k.steps {
 		v.addSources(k, s)
@@ -47,14 +48,11 @@ func (p *prover) newSpace(k *knot, steps []*step, operation ir.Operation, purpos
 
 func (v *survey) space(operation ir.Operation, purpose purpose) *space {
 	w := v.world
-	s := &space{world: w, purpose: purpose, update: operation == ir.Update, shaper: shaper{others: 1}}
-	if s.update {
-		s.others = 2
-	}
+	s := &space{world: w, purpose: purpose, template: v.template, shaper: shaper{update: operation == ir.Update}}
 	s.object = s.growRoot(v.object, w.kind.Schema, w.stored(w.kind.Minimal()))
-	s.objectSize, s.others = len(s.sizes), 1
+	s.objectSize = len(s.sizes)
 	s.namespaceObject = s.growRoot(v.namespace, v.checked.Catalog.Lookup("", "", "Namespace").Schema, object{"metadata": object{}})
-	s.request = s.growRoot(v.request, requestSchema, object{"userInfo": object{}})
+	s.request = s.growRoot(v.request, requestSchema, object{"userInfo": object{}, "options": object{}})
 	namespaces := namesFitting(v.namespaces, "default")
 	switch {
 	case w.name.IsNamespace():
@@ -66,7 +64,10 @@ func (v *survey) space(operation ir.Operation, purpose purpose) *space {
 	}
 	s.name, s.namespace = s.oneOf(namesFitting(v.names, "example")), s.oneOf(namespaces)
 	if s.update {
-		s.sizes = append(s.sizes, s.sizes[:s.objectSize]...)
+		if s.template != nil {
+			s.restart = s.oneOf([]any{nil, otherText})
+		}
+		s.sizes = append(s.sizes, s.storedSizes[:s.objectSize]...)
 	}
 	s.rawToo = purpose == exhaustive && slices.ContainsFunc(v.object, func(c cell) bool {
 		return slices.ContainsFunc(w.server.overlapping(c.path), func(written kube.ServerWrite) bool { return len(written.Path) == len(c.path) })
@@ -79,12 +80,12 @@ func (s *space) growRoot(cells []cell, schema *kube.Schema, sample object) *shap
 		return s.oneOf([]any{object{}})
 	}
 	root := s.grow(cells, 0, schema, sample)
-	root.options, s.sizes[root.dimension] = []any{object{}}, 1
+	root.options, s.sizes[root.dimension], s.storedSizes[root.dimension] = []any{object{}}, 1, 1
 	return root
 }
 
 func (s *space) oneOf(options []any) *shape {
-	return &shape{options: options, dimension: s.dimension(len(options))}
+	return &shape{options: options, dimension: s.dimension(len(options), 1)}
 }
 
 // size counts the requests, up to a little over the budget.
@@ -146,11 +147,7 @@ func (s *space) yieldChoices(choices []int, yield func(*request) bool) bool {
 		return true
 	}
 	if s.update {
-		shifted, shifts := slices.Clone(choices), choices[len(choices)-s.objectSize:]
-		for d, shift := range shifts {
-			shifted[d] = (shifted[d] + shift) % s.sizes[d]
-		}
-		r.writtenOld = s.build(shifted, r)
+		r.writtenOld = s.buildStored(choices, r)
 		if r.old = s.world.stored(r.writtenOld); r.old == nil {
 			return true
 		}
@@ -160,6 +157,20 @@ func (s *space) yieldChoices(choices []int, yield func(*request) bool) bool {
 	return yield(r) && (!s.rawToo || yield(&undefaulted))
 }
 
+func (s *space) buildStored(choices []int, r *request) object {
+	shifted := slices.Clone(choices)
+	for d, shift := range choices[len(choices)-s.objectSize:] {
+		if shift > 0 {
+			shifted[d] = (shifted[d] + shift) % s.storedSizes[d]
+		}
+	}
+	stored := s.build(shifted, r)
+	if s.restart != nil && s.restart.build(choices) != nil {
+		with(stored, append(s.template.Pattern(), "metadata", "annotations", "example.org/restarted"), "earlier")
+	}
+	return stored
+}
+
 func (s *space) context(choices []int) *request {
 	r := &request{user: authenticationv1.UserInfo{Username: exampleUser, Groups: anotherUser.Groups}}
 	r.namespace, _ = s.namespace.build(choices).(string)
@@ -167,7 +178,9 @@ func (s *space) context(choices []int) *request {
 		built := with(s.namespaceObject.build(choices), namePath.Pattern(), r.namespace)
 		r.namespaceObject, _ = with(built, labelPath(namespaceNameLabel).Pattern(), r.namespace).(object)
 	}
-	user := partOf(ir.Value{Const: s.request.build(choices)}, "userInfo")
+	chosen := ir.Value{Const: s.request.build(choices)}
+	r.options, _ = partOf(chosen, "options").Const.(object)
+	user := partOf(chosen, "userInfo")
 	if name, ok := partOf(user, "username").Const.(string); ok {
 		r.user.Username = name
 	}

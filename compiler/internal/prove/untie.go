@@ -3,6 +3,8 @@ package prove
 import (
 	"fmt"
 	"slices"
+
+	"admitc.dev/admitc/compiler/runtime/ir"
 )
 
 // The budget for one knot. Past it, the verdict is unproven.
@@ -14,6 +16,8 @@ const (
 	// searchCases is how many requests are tried, smallest first, where they cannot all be.
 	searchCases = 300
 )
+
+var operations = []ir.Operation{ir.Create, ir.Update}
 
 // untie decides each knot, and adds the orders that it proves to the graph.
 func (p *prover) untie(knots []*knot) {
@@ -60,7 +64,10 @@ func (p *prover) enumerate(k *knot) (obstacle string) {
 		return fmt.Sprintf("there are more than %d orders to try", maxOrders)
 	}
 	c := newContest(steps, orders)
-	for _, operation := range k.operations() {
+	for _, operation := range operations {
+		if len(c.survivors()) == 0 || !k.needsTrying(operation, len(c.survivors())) {
+			continue
+		}
 		cases := p.newSpace(k, steps, operation, exhaustive)
 		if cases.irregular != "" {
 			return cases.irregular
@@ -88,7 +95,29 @@ func (p *prover) candidateOrders(k *knot) (orders [][]*mutation, all bool) {
 			}
 		}
 	}
-	return permutations(k.mutations(), maxOrders, func(a, b *mutation) bool { return b.isAfter(a) || linked[[2]*mutation{a, b}] })
+	before := func(a, b *mutation) bool { return b.isAfter(a) || linked[[2]*mutation{a, b}] }
+	if orders, all = permutations(k.mutations(), maxOrders, before); all {
+		return orders, true
+	}
+	// In a long chain, a link that brings objects into the next one's condition must go first.
+	for _, s := range k.steps {
+		for _, next := range filter(s.next, s.enables) {
+			linked[[2]*mutation{s.mutation(), next.mutation()}] = s.rule != next.rule
+		}
+	}
+	if fewer, all := permutations(k.mutations(), maxOrders, before); len(fewer) > 0 {
+		return fewer, all
+	}
+	return orders, false
+}
+
+// enables reports whether s sets a constant that next asks for, on objects that next left alone before.
+func (s *step) enables(next *step) bool {
+	return impossible(s.certainFacts(), next.certainFacts()) && slices.ContainsFunc(s.writes, func(w *write) bool {
+		return w.value.IsConst() && slices.ContainsFunc(next.certainFacts(), func(f fact) bool {
+			return f.root == ir.VarObject && sameLists(f.path, w.path) && f.holds(w.value.Const)
+		})
+	})
 }
 
 // permutations lists up to limit orders in which before is kept to.
@@ -99,13 +128,14 @@ func permutations(mutations []*mutation, limit int, before func(a, b *mutation) 
 			orders = append(orders, slices.Clone(order))
 			return len(orders) <= limit
 		}
+		found := len(orders)
 		for i, next := range rest {
 			ready := !slices.ContainsFunc(rest, func(other *mutation) bool { return before(other, next) })
 			if ready && !extend(append(order, next), slices.Concat(rest[:i], rest[i+1:])) {
 				return false
 			}
 		}
-		return true
+		return len(orders) > found // or else before has a cycle, and there is none
 	}
 	all = extend(nil, mutations)
 	return orders[:min(len(orders), limit)], all

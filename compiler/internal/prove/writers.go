@@ -21,9 +21,6 @@ const (
 func (p *prover) orderWriters(in *pass) {
 	for _, s := range in.steps {
 		for _, w := range s.writes {
-			if w.verb == rewrites && !parsesBack(w.edit.Image) {
-				p.doubt(misparsed, w.path, s)
-			}
 			for _, other := range in.writes.overlapping(w.path) {
 				sameStep := other.step.rule == s.rule && other.step.Index == s.Index
 				switch {
