@@ -119,7 +119,7 @@ func (a *Admitter) Admit(ctx context.Context, request Request) (*Result, error) 
 			result.Mutations = append(result.Mutations, drift.Mutation)
 		}
 		if len(result.Mutations) > 0 {
-			result.Object, _ = ad.place().project().(map[string]any)
+			result.Object = ad.projection()
 		}
 	}
 	if request.User == nil {

@@ -44,12 +44,7 @@ func (ad *admission) drift() (all []Drift) {
 		if event.Kind != eval.StepChanged {
 			continue
 		}
-		var writes []ir.Path
-		for _, step := range ad.rule(event.Name).Steps(ad.request.Operation) {
-			if step.Index == event.Index {
-				writes = append(writes, step.Writes()...)
-			}
-		}
+		writes := ad.writes(event)
 		for _, change := range changes {
 			if !slices.ContainsFunc(writes, change.path.Overlaps) {
 				continue
@@ -65,6 +60,18 @@ func (ad *admission) drift() (all []Drift) {
 		}
 	}
 	return all
+}
+
+// writes returns the paths of the edits of an event's step: all, or those with one of the ops.
+func (ad *admission) writes(event eval.Event, ops ...ir.Op) (paths []ir.Path) {
+	for _, step := range ad.rule(event.Name).Steps(ad.request.Operation) {
+		for _, edit := range step.Edits {
+			if step.Index == event.Index && (ops == nil || slices.Contains(ops, edit.Op)) {
+				paths = append(paths, step.Each.Join(edit.Path...))
+			}
+		}
+	}
+	return paths
 }
 
 // rule returns the one of a mutation's rules that covers the request.

@@ -7,6 +7,7 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"admitc.dev/admitc/compiler/kube"
+	"admitc.dev/admitc/compiler/runtime/eval"
 	"admitc.dev/admitc/compiler/runtime/ir"
 )
 
@@ -25,12 +26,56 @@ type place struct {
 	// The old object tells which parts of a restored value are only defaults.
 	oldInput     any
 	oldDefaulted any
+
+	// pinned leads to what must be spelt out although it has not changed.
+	pinned []ir.Path
+}
+
+// projection returns the object as its author would have written it with the mutations' changes.
+func (ad *admission) projection() map[string]any {
+	root := place{schema: ad.kind.Schema, input: ad.given.Object, defaulted: ad.defaulted, mutated: ad.mutated, final: ad.final}
+	if ad.request.Operation == ir.Update {
+		root.oldInput, root.oldDefaulted = ad.given.OldObject, ad.request.OldObject
+	}
+	object, _ := root.project().(map[string]any)
+	if root.pinned = ad.lostSettings(object); len(root.pinned) > 0 {
+		object, _ = root.project().(map[string]any)
+	}
+	return object
+}
+
+// lostSettings finds the values that a step set to what was then the default, and
+// for which the projection has another default: a request, once its limit is raised.
+func (ad *admission) lostSettings(projection map[string]any) (lost []ir.Path) {
+	redefaulted, err := ad.receive(projection)
+	if err != nil {
+		return nil
+	}
+	for _, change := range differences(ad.kind.Schema, nil, redefaulted, ad.final) {
+		if slices.ContainsFunc(ad.events, func(event eval.Event) bool {
+			return event.Kind == eval.StepRan && slices.ContainsFunc(ad.writes(event, ir.Set, ir.Merge), change.path.Overlaps)
+		}) {
+			lost = append(lost, change.path)
+		}
+	}
+	return lost
+}
+
+// below returns what is left of the paths that go on with that segment.
+func below(paths []ir.Path, segment ir.Segment) (rest []ir.Path) {
+	for _, path := range paths {
+		if len(path) > 0 && !path[0].Excludes(segment) {
+			rest = append(rest, path[1:])
+		}
+	}
+	return rest
 }
 
 // project returns the input with the mutations' changes. It may share parts with
 // any of the stages.
 func (p place) project() any {
 	switch {
+	case p.pinned != nil && p.mutated != nil && p.final != nil:
 	case ir.Equal(p.defaulted, p.final):
 		return p.input
 	case p.mutated == nil || p.final == nil:
@@ -80,6 +125,7 @@ func (p place) field(name string) place {
 		schema: fieldSchema(p.schema, name),
 		input:  get(p.input), defaulted: get(p.defaulted), mutated: get(p.mutated), final: get(p.final),
 		oldInput: get(p.oldInput), oldDefaulted: get(p.oldDefaulted),
+		pinned: below(p.pinned, ir.Segment{Field: name}),
 	}
 }
 
@@ -112,6 +158,7 @@ func (p place) projectList(mutated []any) any {
 			schema: schema, mutated: mutated[i], final: itemAt(final, i),
 			input: itemAt(p.input, sources[i]), defaulted: itemAt(defaulted, sources[i]),
 			oldInput: itemAt(p.oldInput, oldSources[i]), oldDefaulted: itemAt(old, oldSources[i]),
+			pinned: below(p.pinned, selector(itemAt(final, i), keys)),
 		}
 		if item.input == nil && !ir.Equal(item.defaulted, item.final) {
 			item.defaulted = nil // the server added this item, so the change needs all of it

@@ -186,11 +186,3 @@ func withMetadata(object map[string]any, field, value string) map[string]any {
 	object["metadata"] = metadata
 	return object
 }
-
-func (ad *admission) place() place {
-	p := place{schema: ad.kind.Schema, input: ad.given.Object, defaulted: ad.defaulted, mutated: ad.mutated, final: ad.final}
-	if ad.request.Operation == ir.Update {
-		p.oldInput, p.oldDefaulted = ad.given.OldObject, ad.request.OldObject
-	}
-	return p
-}

@@ -65,6 +65,11 @@ func TestTheResultIsTheInputPlusTheChanges(t *testing.T) {
 			steps: `{set: "containers[*].resources.limits.cpu", value: {$cel: '"2000m"'}}`,
 			input: app, want: `containers: [{name: app, image: app, resources: {limits: {cpu: "2"}}}]`,
 		},
+		"a value that was the default is spelt out once it no longer is": {
+			steps: `{set: "containers[*].resources.requests.cpu", value: "1"}, {set: "containers[*].resources.limits.cpu", value: "2"}`,
+			input: "containers: [{name: app, resources: {limits: {cpu: 1, memory: 1Gi}}}]",
+			want:  `containers: [{name: app, resources: {limits: {cpu: "2", memory: 1Gi}, requests: {cpu: "1"}}}]`,
+		},
 		"a new item has no defaults but those written": {
 			steps: `{add: "containers[*].ports", values: [{containerPort: 1}, {containerPort: 2, protocol: TCP}]}`,
 			input: app, want: "containers: [{name: app, image: app, ports: [{containerPort: 1}, {containerPort: 2, protocol: TCP}]}]",
