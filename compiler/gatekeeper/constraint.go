@@ -34,9 +34,13 @@ type policy struct {
 // objectOrDeleted is the object that Gatekeeper shows to a template.
 const objectOrDeleted = `object == null ? oldObject : object`
 
+func (p *policy) judgesDeletes() bool {
+	return slices.Contains(values(p.Match.Operations), string(ir.Delete))
+}
+
 // subject reads oldObject only where it must, since an audit has no old object.
 func (p *policy) subject() *celast.Node {
-	if slices.Contains(values(p.Match.Operations), string(ir.Delete)) {
+	if p.judgesDeletes() {
 		return celast.Snippet(objectOrDeleted)
 	}
 	return celast.Ident(ir.VarObject)

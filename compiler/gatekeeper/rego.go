@@ -6,7 +6,6 @@ import (
 	"strings"
 	"unicode/utf8"
 
-	"admitc.dev/admitc/compiler/celast"
 	"admitc.dev/admitc/compiler/diag"
 	"admitc.dev/admitc/compiler/internal/rego"
 	"admitc.dev/admitc/compiler/kube"
@@ -51,7 +50,7 @@ func (s *regoSource) translate(into *policy, parameters any, target kube.Version
 	var translation rego.Translation
 	err := s.untranslatable
 	if err == nil {
-		translation, err = s.compiled.Translate(parameters, int(target))
+		translation, err = s.compiled.Translate(parameters, rego.Target{Minor: int(target), Deletes: into.judgesDeletes()})
 	}
 	if err != nil {
 		fault := s.diagnose(err, into.template.from)
@@ -62,9 +61,6 @@ func (s *regoSource) translate(into *policy, parameters any, target kube.Version
 	// Any offset into generated CEL is the start of the Rego that it came from.
 	generated := func(cel string) spec.Text { return spec.Text{Value: cel, Pos: s.Rego.Pos} }
 	for _, variable := range translation.Variables {
-		if variable.Expression == objectOrDeleted {
-			variable.Expression = celast.Print(into.subject())
-		}
 		into.Variables = append(into.Variables, spec.Variable{Name: generated(variable.Name), Expression: generated(variable.Expression)})
 	}
 	into.Checks = []spec.Check{{Pos: s.Rego.Pos, Violations: generated(translation.Violations)}}

@@ -25,7 +25,7 @@ func newPair(main rego.Module, libs []rego.Module, parameters any, minor int) (*
 		return nil, err
 	}
 	p := &pair{}
-	if p.translation, err = template.Translate(parameters, minor); err != nil {
+	if p.translation, err = template.Translate(parameters, rego.Target{Minor: minor, Deletes: true}); err != nil {
 		return nil, err
 	}
 	if p.oracle, err = newOracle(main, libs, parameters); err != nil {

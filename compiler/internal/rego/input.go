@@ -7,13 +7,17 @@ import (
 )
 
 // input returns the document that Gatekeeper gives a template, in terms of what a policy's CEL sees.
-func input(parameters ast.Value) value {
-	return record{fields: []field{always("parameters", constant{parameters}), always("review", review())}}
+func input(parameters ast.Value, target Target) value {
+	return record{fields: []field{always("parameters", constant{parameters}), always("review", review(target))}}
 }
 
-func review() value {
+func review(target Target) value {
 	request := expr.Global("request")
 	current, old := expr.Global("object"), expr.Global("oldObject")
+	if target.Deletes {
+		// On DELETE Gatekeeper reviews the stored object.
+		current = expr.If(current.Is(expr.Null), old, current).Named("reviewed")
+	}
 	optional := func(name string, v value) field { return field{name, request.Has(name), v} }
 	typed := func(name string, typ expr.Type) value { return scalar(request.TypedField(name, typ)) }
 	names := func(name string, parts ...string) value {
@@ -28,8 +32,7 @@ func review() value {
 		always("kind", names("kind", "group", "kind", "version")),
 		optional("name", typed("name", expr.StringType)),
 		optional("namespace", typed("namespace", expr.StringType)),
-		// On DELETE Gatekeeper reviews the stored object.
-		always("object", ofKinds(expr.If(current.Is(expr.Null), old, current).Named("reviewed"), expr.Object)),
+		always("object", ofKinds(current, expr.Object)),
 		always("oldObject", ofKinds(old, expr.Object|expr.Null)),
 		always("operation", typed("operation", expr.StringType)),
 		optional("options", typed("options", expr.Dyn)),

@@ -25,6 +25,14 @@ type Template struct {
 	main     *ast.Package
 }
 
+// A Target describes the policy that a Translation will be part of.
+type Target struct {
+	// Minor is 30 for Kubernetes 1.30.
+	Minor int
+	// Deletes is set if the policy judges DELETE requests.
+	Deletes bool
+}
+
 // A Variable is a named CEL expression, which later expressions read as variables.NAME.
 type Variable = expr.Variable
 
@@ -61,6 +69,12 @@ func Compile(main Module, libs []Module) (*Template, error) {
 		if err != nil {
 			return nil, err
 		}
+		// As in Gatekeeper, the policy's own package name has no meaning, and so cannot stand in for data.inventory.
+		if i == 0 {
+			module.Package.Path = ast.MustParseRef("data.template")
+		} else if !module.Package.Path.HasPrefix(ast.MustParseRef("data.lib")) {
+			return nil, errorAt(module.Package.Location, "the package of a lib must be under lib, as in package lib.helpers")
+		}
 		modules[fmt.Sprint(i)] = module
 	}
 	compiler := ast.NewCompiler().WithCapabilities(capabilities()).WithSkipStages(ast.StageBuildRuleIndices)
@@ -85,8 +99,8 @@ func Compile(main Module, libs []Module) (*Template, error) {
 
 func (t *Template) violation() ast.Ref { return t.main.Path.Append(ast.StringTerm("violation")) }
 
-// Translate folds the parameters into the template, and returns CEL that Kubernetes 1.minor accepts.
-func (t *Template) Translate(parameters any, minor int) (Translation, error) {
+// Translate folds the parameters into the template, and returns CEL that the target accepts.
+func (t *Template) Translate(parameters any, target Target) (Translation, error) {
 	known, err := ast.InterfaceToValue(parameters)
 	if err != nil {
 		return Translation{}, errorAt(t.main.Location, "the parameters are not JSON: "+err.Error())
@@ -96,7 +110,7 @@ func (t *Template) Translate(parameters any, minor int) (Translation, error) {
 	}
 	how := strategy{unrollLimit: 64, exact: map[site]bool{}}
 	for {
-		translation, err := newTranslator(t, known, minor, &how).run()
+		translation, err := newTranslator(t, known, target, &how).run()
 		if !errors.Is(err, errRevised) {
 			return translation, err
 		}

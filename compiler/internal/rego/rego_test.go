@@ -22,7 +22,7 @@ func translate(main rego.Module, libs []rego.Module, parameters any) (rego.Trans
 	if err != nil {
 		return rego.Translation{}, err
 	}
-	return template.Translate(parameters, 30)
+	return template.Translate(parameters, rego.Target{Minor: 30})
 }
 
 func TestWhatHasNoExactFormIsRefusedWithItsLine(t *testing.T) {
@@ -60,6 +60,14 @@ func TestWhatHasNoExactFormIsRefusedWithItsLine(t *testing.T) {
 	}
 }
 
+func TestAPackageNamedInventoryIsNotTheInventory(t *testing.T) {
+	policy := violating("data.inventory.cluster[_]")
+	policy.Source = strings.Replace(policy.Source, "package p", "package inventory", 1)
+	if _, err := translate(policy, nil, nil); err == nil || !strings.Contains(err.Error(), "data.inventory") {
+		t.Errorf("got %v", err)
+	}
+}
+
 func TestBadRegoIsAnErrorWithItsPlace(t *testing.T) {
 	lib := rego.Module{Name: "lib", Source: "package lib.a\n\nf(x) { g(x) }"}
 	for _, test := range []struct {
@@ -70,11 +78,12 @@ func TestBadRegoIsAnErrorWithItsPlace(t *testing.T) {
 		{violating("o.a =="), nil, "policy:4:1: unexpected }"},
 		{violating("nope(o)"), nil, "policy:3:1: undefined function nope"},
 		{violating("x > 1"), nil, "policy:3:1: var x is unsafe"},
-		{violating("f(o)", "f(x) { f(x) }"), nil, "policy:5:1: rule data.p.f is recursive"},
+		{violating("f(o)", "f(x) { f(x) }"), nil, "policy:5:1: rule data.template.f is recursive"},
 		{violating("true"), []rego.Module{lib}, "lib:3:8: undefined function g"},
 		{rego.Module{Name: "policy", Source: "package p\nviolation contains 1 if {\n1 +\n}"}, nil, "policy:4:1: unexpected }"},
 		{rego.Module{Name: "policy", Source: "package p\ndeny[1] { true }"}, nil, "policy:1:1: the policy has no rule named violation"},
 		{rego.Module{Name: "policy", Source: "package p\nviolation[{\"message\": \"\"}] { true }"}, nil, "policy:2:1: violation must be a set of objects with a msg"},
+		{violating("true"), []rego.Module{{Name: "lib", Source: "package inventory"}}, "lib:1:1: the package of a lib must be under lib"},
 		{rego.Module{Name: "policy"}, nil, "policy:1:1: empty module"},
 	} {
 		_, err := translate(test.main, test.libs, nil)
@@ -97,8 +106,7 @@ func TestParametersDecideWhatIsTranslated(t *testing.T) {
 
 func TestTheCELIsPlainAndAlwaysTheSame(t *testing.T) {
 	policy := violating(`o.spec.type == input.parameters.types[_]; not o.spec.internal`)
-	want := `reviewed = object == null ? oldObject : object
-spec = has(variables.reviewed.spec) && type(variables.reviewed.spec) == map ? variables.reviewed.spec : {}
+	want := `spec = has(object.spec) && type(object.spec) == map ? object.spec : {}
 has(variables.spec.type) && variables.spec.type in ["NodePort", "LoadBalancer"] && !(has(variables.spec.internal) && variables.spec.internal != false) ? ["no"] : []
 `
 	for range 3 {

@@ -13,7 +13,7 @@ import (
 func (t *translator) data(ref ast.Ref, e *env, k func(*env, value) plan) plan {
 	node, path := t.compiler.RuleTree.Child(ref[0].Value), ref[1:]
 	if len(path) == 0 || !ast.IsScalar(path[0].Value) || node.Child(path[0].Value) == nil && !path[0].Equal(ast.StringTerm("lib")) {
-		t.refuse("%v needs data from the cluster, which a policy cannot read", ref[:min(len(ref), 2)].GroundPrefix())
+		t.refuse("%v is data from outside the template and its libs, which a policy cannot read", ref[:min(len(ref), 2)].GroundPrefix())
 	}
 	for len(path) > 0 && len(node.Values) == 0 && ast.IsScalar(path[0].Value) {
 		if node, path = node.Child(path[0].Value), path[1:]; node == nil {

@@ -63,8 +63,8 @@ var errRevised = errors.New("the strategy was revised")
 // An abort unwinds an attempt from any depth of continuations. It never leaves run.
 type abort struct{ err error }
 
-func newTranslator(template *Template, parameters ast.Value, minor int, how *strategy) *translator {
-	return &translator{Template: template, strategy: how, input: input(parameters), minor: minor, at: template.main.Location}
+func newTranslator(template *Template, parameters ast.Value, target Target, how *strategy) *translator {
+	return &translator{Template: template, strategy: how, input: input(parameters, target), minor: target.Minor, at: template.main.Location}
 }
 
 func (t *translator) run() (translation Translation, err error) {
