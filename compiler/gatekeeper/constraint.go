@@ -2,6 +2,7 @@ package gatekeeper
 
 import (
 	"maps"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -135,7 +136,7 @@ func (t *translator) operations(doc document, from *template) []spec.Text {
 		wanted = all
 	default:
 		wanted = all[:2]
-		if from.mentions(`"DELETE"`) || from.mentions(`'DELETE'`) {
+		if from.awaitsDelete() {
 			t.diags.Warnf(diag.Ineffective, doc.Name().Pos, "%s tests for DELETE, but %s judges only CREATE and UPDATE, as Gatekeeper does by default", from.from, doc).
 				Fix = `annotate it with ` + operationsAnnotation + `: "CREATE,UPDATE,DELETE", or with the first two to say that this is meant`
 		}
@@ -154,11 +155,18 @@ func (t *translator) operations(doc document, from *template) []spec.Text {
 	return operations
 }
 
-func (from *template) mentions(word string) bool {
+// A validation says what it allows, and a Rego rule what it objects to.
+var (
+	celAwaitsDelete  = regexp.MustCompile(`!=\s*["']DELETE["']`)
+	regoAwaitsDelete = regexp.MustCompile(`[^!]=\s*"DELETE"`)
+)
+
+// awaitsDelete guesses whether the template is meant to refuse a DELETE.
+func (from *template) awaitsDelete() bool {
 	if from.cel != nil {
-		return from.cel.mentions(word)
+		return slices.ContainsFunc(values(from.cel.expressions()), celAwaitsDelete.MatchString)
 	}
-	return strings.Contains(from.rego.Rego.Value, word)
+	return regoAwaitsDelete.MatchString(from.rego.Rego.Value)
 }
 
 // addChecks applies the template to the parameters, and reports whether it could.

@@ -5,7 +5,6 @@ package gatekeeper
 
 import (
 	"cmp"
-	"fmt"
 	"maps"
 	"slices"
 	"strings"
@@ -15,16 +14,9 @@ import (
 	"admitc.dev/admitc/compiler/spec"
 )
 
-// The annotations by which Gatekeeper's documents say what only admitc needs.
 const (
-	afterAnnotation      = "admitc.dev/after"
-	severityAnnotation   = "admitc.dev/severity"
-	operationsAnnotation = "admitc.dev/operations"
-)
-
-const (
-	groupSuffix      = ".gatekeeper.sh"
-	constraintsGroup = "constraints" + groupSuffix
+	groupSuffix = ".gatekeeper.sh"
+	constraints = "constraints"
 )
 
 // Translate replaces set.Gatekeeper by the specs that those documents amount to.
@@ -79,12 +71,15 @@ func (d document) ref() spec.Ref { return spec.Ref{Kind: d.Kind, Name: d.Name().
 
 func (d document) String() string { return d.Kind + " " + d.Name().Value }
 
+// group returns the first word of the API group.
+func (d document) group() string { return strings.TrimSuffix(d.Group(), groupSuffix) }
+
 // specKind returns the kind of spec that the document becomes, if any.
 func (d document) specKind() string {
-	switch strings.TrimSuffix(d.Group(), groupSuffix) {
+	switch d.group() {
 	case "mutations":
 		return "Mutation"
-	case "constraints":
+	case constraints:
 		return "Policy"
 	case "externaldata":
 		return "Provider"
@@ -92,31 +87,29 @@ func (d document) specKind() string {
 	return ""
 }
 
-// A group is one of Gatekeeper's API groups, with a function for each kind. That
-// is nil where the kind has no bearing on admission.
+// A group is one of Gatekeeper's API groups, with a function for each kind.
 type group struct {
 	versions []string
 	kinds    map[string]func(*translator, document)
 }
 
+// idleGroups hold suites, statuses and the settings of Gatekeeper itself.
+var idleGroups = []string{"test", "status", "syncset", "connection", "gvkmanifest", "gator", "operator"}
+
+// groups returns the groups that bear on admission.
 func groups() map[string]group {
 	all, beta, alpha := []string{"v1", "v1beta1", "v1alpha1"}, []string{"v1beta1", "v1alpha1"}, []string{"v1alpha1"}
 	type kinds = map[string]func(*translator, document)
 	return map[string]group{
-		"mutations.gatekeeper.sh": {all, kinds{
+		"mutations": {all, kinds{
 			"Assign": (*translator).assign, "AssignMetadata": (*translator).assignMetadata,
 			"ModifySet": (*translator).modifySet, "AssignImage": (*translator).assignImage,
 		}},
-		"templates.gatekeeper.sh":    {all, kinds{"ConstraintTemplate": (*translator).template}},
-		constraintsGroup:             {all, nil},
-		"config.gatekeeper.sh":       {alpha, kinds{"Config": (*translator).config}},
-		"externaldata.gatekeeper.sh": {beta, kinds{"Provider": (*translator).provider}},
-		"expansion.gatekeeper.sh":    {beta, kinds{"ExpansionTemplate": (*translator).expansionTemplate}},
-		"syncset.gatekeeper.sh":      {alpha, kinds{"SyncSet": nil}},
-		"connection.gatekeeper.sh":   {alpha, kinds{"Connection": nil}},
-		"gvkmanifest.gatekeeper.sh":  {alpha, kinds{"GVKManifest": nil}},
-		"gator.gatekeeper.sh":        {alpha, kinds{"PolicyCatalog": nil}},
-		suiteGroup:                   {alpha, kinds{"Suite": nil}},
+		"templates":    {all, kinds{"ConstraintTemplate": (*translator).template}},
+		constraints:    {all, nil}, // the templates define its kinds
+		"config":       {alpha, kinds{"Config": (*translator).config}},
+		"externaldata": {beta, kinds{"Provider": (*translator).provider}},
+		"expansion":    {beta, kinds{"ExpansionTemplate": (*translator).expansionTemplate}},
 	}
 }
 
@@ -145,31 +138,31 @@ func (t *translator) run() {
 		for _, doc := range t.documents {
 			switch {
 			case (doc.specKind() != "") != becomesSpec:
-			case doc.Group() == constraintsGroup:
+			case doc.group() == constraints:
 				t.constraint(doc)
 			default:
-				known[doc.Group()].kinds[doc.Kind](t, doc)
+				known[doc.group()].kinds[doc.Kind](t, doc)
 			}
 		}
 	}
 }
 
-// bearsOnAdmission also reports a kind that Gatekeeper does not have, since a
-// misspelt one would drop a rule in silence.
+// bearsOnAdmission also reports what looks misspelt, which would drop a rule in silence.
 func (t *translator) bearsOnAdmission(doc document, known map[string]group) bool {
-	name, version, _ := strings.Cut(doc.APIVersion, "/")
-	g, ok := known[name]
-	translate, isKind := g.kinds[doc.Kind]
-	switch {
-	case name == "status"+groupSuffix:
+	_, version, _ := strings.Cut(doc.APIVersion, "/")
+	switch g, ok := known[doc.group()]; {
 	case !ok:
-		t.diags.Errorf(diag.Spec, doc.Pos, "unknown API group %q%s", name, diag.DidYouMean(name, slices.Sorted(maps.Keys(known))))
+		if meant := diag.Suggest(doc.group(), slices.Sorted(maps.Keys(known))); meant != "" {
+			t.diags.Errorf(diag.Spec, doc.Pos, "unknown API group %q; did you mean %q?", doc.Group(), meant+groupSuffix)
+		} else if !slices.Contains(idleGroups, doc.group()) {
+			t.diags.Warnf(diag.Spec, doc.Pos, "%s is passed over: its API group, %s, is not known", doc, doc.Group())
+		}
 	case !slices.Contains(g.versions, version):
-		t.diags.Errorf(diag.Spec, doc.Pos, "unknown version %q of %s, which has %s", version, name, strings.Join(g.versions, ", "))
-	case name != constraintsGroup && !isKind:
-		t.diags.Errorf(diag.Spec, doc.Pos, "unknown kind %q in %s%s", doc.Kind, name, diag.DidYouMean(doc.Kind, slices.Sorted(maps.Keys(g.kinds))))
+		t.diags.Errorf(diag.Spec, doc.Pos, "unknown version %q of %s, which has %s", version, doc.Group(), strings.Join(g.versions, ", "))
+	case g.kinds != nil && g.kinds[doc.Kind] == nil:
+		t.diags.Errorf(diag.Spec, doc.Pos, "unknown kind %q in %s%s", doc.Kind, doc.Group(), diag.DidYouMean(doc.Kind, slices.Sorted(maps.Keys(g.kinds))))
 	default:
-		return name == constraintsGroup || translate != nil
+		return true
 	}
 	return false
 }
@@ -220,38 +213,6 @@ func (t *translator) finish() diag.List {
 	slices.SortFunc(set.Policies, func(a, b spec.Policy) int { return cmp.Compare(a.Name.Value, b.Name.Value) })
 	slices.SortFunc(set.Providers, func(a, b spec.Provider) int { return cmp.Compare(a.Name.Value, b.Name.Value) })
 	return t.diags.Sorted()
-}
-
-// listed returns the comma-separated words of an annotation.
-func (d document) listed(annotation string) []spec.Text {
-	text := d.Annotation(annotation)
-	var words []spec.Text
-	for _, word := range strings.FieldsFunc(text.Value, func(r rune) bool { return strings.ContainsRune(", \t\n", r) }) {
-		words = append(words, spec.Text{Value: word, Pos: text.At(strings.Index(text.Value, word))})
-	}
-	return words
-}
-
-// oneOf returns the canonical spelling of a word of an annotation.
-func (t *translator) oneOf(word spec.Text, annotation string, allowed ...string) spec.Text {
-	word.Value = strings.ToUpper(word.Value)
-	if !slices.Contains(allowed, word.Value) {
-		t.diags.Errorf(diag.Spec, word.Pos, "%s must be one of %s, not %q", annotation, strings.Join(allowed, ", "), word.Value)
-		word.Value = allowed[0]
-	}
-	return word
-}
-
-// checkAnnotations reports those of admitc's annotations that the document cannot have.
-func (t *translator) checkAnnotations(doc document, allowed ...string) {
-	metadata, _ := doc.Object()["metadata"].(map[string]any)
-	annotations, _ := metadata["annotations"].(map[string]any)
-	for key := range annotations {
-		if strings.HasPrefix(key, spec.Group+"/") && !slices.Contains(allowed, key) {
-			hint := cmp.Or(diag.DidYouMean(key, allowed), fmt.Sprintf("; it may have %s", strings.Join(allowed, " and ")))
-			t.diags.Errorf(diag.Spec, doc.Annotation(key).Pos, "%s cannot have the annotation %q%s", doc, key, hint)
-		}
-	}
 }
 
 func values(texts []spec.Text) []string {

@@ -12,8 +12,6 @@ import (
 	"admitc.dev/admitc/compiler/spec"
 )
 
-const suiteGroup = "test" + groupSuffix
-
 // A Suite is a file of gator's tests. The files that it names are relative to it.
 type Suite struct {
 	Pos   diag.Pos
@@ -55,7 +53,7 @@ type Assertion struct {
 // Suites returns the suites among the documents.
 func Suites(documents []spec.Document) (suites []Suite, problems diag.List) {
 	for _, doc := range documents {
-		if doc.Group() != suiteGroup || doc.Kind != "Suite" {
+		if doc.Group() != "test"+groupSuffix || doc.Kind != "Suite" {
 			continue
 		}
 		var read struct {
