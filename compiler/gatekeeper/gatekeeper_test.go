@@ -107,7 +107,11 @@ func TestImportBehavesAsTheOriginalOrSaysWhereNot(t *testing.T) {
 		if program == nil {
 			t.Fatalf("%s\n%v\n%v", imported, losses, diags)
 		}
+		original, _ := compiler.Compile([]spec.Source{f.gatekeeper, f.own}, compiler.Options{})
 		for _, r := range f.requests {
+			if r.Lost == "" && r.Changes != nil {
+				checkUpdatesAgree(t, r, original, program)
+			}
 			switch difference := r.tryOn(t, program); {
 			case r.Lost == "" && difference != "":
 				t.Errorf("%s (-want +got):\n%s", r.Name, difference)
@@ -118,6 +122,16 @@ func TestImportBehavesAsTheOriginalOrSaysWhereNot(t *testing.T) {
 			}
 		}
 	})
+}
+
+// checkUpdatesAgree sends the object again, over what was stored with and without the mutations.
+func checkUpdatesAgree(t *testing.T, r request, original, imported *compiler.Program) {
+	t.Helper()
+	for _, r.Old = range []object{r.send(t, original).Object, r.Object} {
+		if difference := cmp.Diff(r.send(t, original).Object, r.send(t, imported).Object); difference != "" {
+			t.Errorf("%s, as an UPDATE (-original +imported):\n%s", r.Name, difference)
+		}
+	}
 }
 
 func checkDiagnostics(t *testing.T, sources []spec.Source, diags diag.List) {
@@ -145,8 +159,7 @@ func checkDiagnostics(t *testing.T, sources []spec.Source, diags diag.List) {
 	}
 }
 
-// tryOn returns how the program's answer differs from the expected one.
-func (r request) tryOn(t *testing.T, program *compiler.Program) string {
+func (r request) send(t *testing.T, program *compiler.Program) *compiler.Result {
 	t.Helper()
 	if program == nil {
 		t.Fatal("the specs are refused")
@@ -162,6 +175,13 @@ func (r request) tryOn(t *testing.T, program *compiler.Program) string {
 	if err != nil {
 		t.Fatalf("%s: %v", r.Name, err)
 	}
+	return result
+}
+
+// tryOn returns how the program's answer differs from the expected one.
+func (r request) tryOn(t *testing.T, program *compiler.Program) string {
+	t.Helper()
+	result := r.send(t, program)
 	got := r
 	got.Changes, got.Violations = changes(t, r.Object, result.Object), nil
 	for _, violation := range result.Violations {
