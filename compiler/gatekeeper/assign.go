@@ -6,9 +6,7 @@ import (
 )
 
 type assignSpec struct {
-	ApplyTo    []applyTo `spec:"applyTo,required"`
-	Match      match     `spec:"match"`
-	Location   spec.Text `spec:"location,required"`
+	mutatorSpec
 	Parameters struct {
 		PathTests []pathTest `spec:"pathTests"`
 		Assign    assigned   `spec:"assign,required"`
@@ -62,7 +60,7 @@ func (t *translator) assign(doc document) {
 			return
 		}
 	}
-	t.addMutator(doc, source.ApplyTo, source.Match, p, p.assign(value))
+	t.addMutator(doc, source.mutatorSpec, p, p.assign(value))
 }
 
 func (t *translator) assignMetadata(doc document) {

@@ -9,9 +9,7 @@ import (
 )
 
 type assignImageSpec struct {
-	ApplyTo    []applyTo  `spec:"applyTo,required"`
-	Match      match      `spec:"match"`
-	Location   spec.Text  `spec:"location,required"`
+	mutatorSpec
 	Parameters imageParts `spec:"parameters,required"`
 }
 
@@ -51,7 +49,7 @@ func (t *translator) assignImage(doc document) {
 		t.diags.Errorf(diag.Spec, parts.Pos, "%s applies where there is no image, so it needs assignPath to make one", doc)
 		return
 	}
-	t.addMutator(doc, source.ApplyTo, source.Match, p, steps...)
+	t.addMutator(doc, source.mutatorSpec, p, steps...)
 }
 
 func (t *translator) checkImageParts(parts imageParts) bool {

@@ -6,9 +6,7 @@ import (
 )
 
 type modifySetSpec struct {
-	ApplyTo    []applyTo `spec:"applyTo,required"`
-	Match      match     `spec:"match"`
-	Location   spec.Text `spec:"location,required"`
+	mutatorSpec
 	Parameters struct {
 		PathTests []pathTest `spec:"pathTests"`
 		Operation spec.Text  `spec:"operation" enum:"merge,prune"`
@@ -47,5 +45,5 @@ func (t *translator) modifySet(doc document) {
 	default:
 		step.Add, step.Values = p.target(), values
 	}
-	t.addMutator(doc, source.ApplyTo, source.Match, p, step)
+	t.addMutator(doc, source.mutatorSpec, p, step)
 }

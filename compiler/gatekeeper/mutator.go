@@ -9,6 +9,13 @@ import (
 	"admitc.dev/admitc/compiler/spec"
 )
 
+// mutatorSpec is what the mutators that have applyTo share.
+type mutatorSpec struct {
+	ApplyTo  []applyTo `spec:"applyTo,required"`
+	Match    match     `spec:"match"`
+	Location spec.Text `spec:"location,required"`
+}
+
 // A mutation is a translated mutator, with what an import needs to know of it.
 type mutation struct {
 	spec.Mutation
@@ -19,10 +26,10 @@ type mutation struct {
 
 // addMutator adds the mutation of a mutator that has applyTo. A mutation has one
 // list of operations, so kinds that differ in theirs get a mutation of their own.
-func (t *translator) addMutator(doc document, entries []applyTo, source match, p *place, steps ...spec.Step) {
-	reported := len(t.diags)
+func (t *translator) addMutator(doc document, mutator mutatorSpec, p *place, steps ...spec.Step) {
+	source, reported := mutator.Match, len(t.diags)
 	var always, onCreate, onUpdate []kind
-	for _, applied := range t.appliedKinds(entries, t.matchedKinds(source.Kinds, doc.Name().Pos)) {
+	for _, applied := range t.appliedKinds(mutator.ApplyTo, t.matchedKinds(source.Kinds, doc.Name().Pos)) {
 		switch {
 		case applied.create && applied.update:
 			always = append(always, applied.kind)
