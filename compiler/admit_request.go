@@ -14,6 +14,7 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
+	"admitc.dev/admitc/compiler/diag"
 	"admitc.dev/admitc/compiler/kube"
 	"admitc.dev/admitc/compiler/runtime/eval"
 	"admitc.dev/admitc/compiler/runtime/ir"
@@ -48,7 +49,13 @@ func (a *Admitter) begin(given Request) (*admission, error) {
 	}
 
 	ad := &admission{Admitter: a, given: given, kind: a.kindOf(gvk)}
-	if cmp.Or(given.Scope, ad.kind.Scope) != kube.Cluster {
+	scope := cmp.Or(given.Scope, ad.kind.Scope)
+	if scope == kube.UnknownScope {
+		if err := misspelling(gvk); err != nil {
+			return nil, err
+		}
+	}
+	if scope != kube.Cluster {
 		ad.namespace = cmp.Or(object.GetNamespace(), old.GetNamespace(), given.DefaultNamespace, metav1.NamespaceDefault)
 	}
 	resource, _ := meta.UnsafeGuessKindToResource(gvk)
@@ -89,6 +96,28 @@ func (a *Admitter) kindOf(gvk schema.GroupVersionKind) *kube.Kind {
 		kind.Resource, kind.Scope = preferred.Resource, preferred.Scope
 	}
 	return kind
+}
+
+// misspelling keeps an object that no server would take from passing for a custom
+// kind, which no rule would see.
+func misspelling(gvk schema.GroupVersionKind) error {
+	builtin := kube.NewCatalog(kube.Newest)
+	var inGroup []string
+	for _, known := range builtin.GroupKinds() {
+		if known.Group == gvk.Group {
+			inGroup = append(inGroup, known.Kind)
+		}
+	}
+	if len(inGroup) == 0 || slices.Contains(inGroup, gvk.Kind) {
+		return nil
+	}
+	if elsewhere := builtin.Named(gvk.Kind); len(elsewhere) > 0 {
+		return fmt.Errorf("%s has no kind %s; did you mean apiVersion: %s?", gvk.GroupVersion(), gvk.Kind, elsewhere[0].APIVersion())
+	}
+	if suggestion := diag.DidYouMean(gvk.Kind, inGroup); suggestion != "" {
+		return fmt.Errorf("%s has no kind %s%s", gvk.GroupVersion(), gvk.Kind, suggestion)
+	}
+	return nil
 }
 
 // receive returns an object as the first mutator sees it.

@@ -194,3 +194,17 @@ func TestOnlyAMatchingRuleNeedsAUser(t *testing.T) {
 		}
 	}
 }
+
+func TestAMisspeltKindDoesNotSlipPastTheRules(t *testing.T) {
+	admitter := admitterFor(t, `Policy p: {severity: HIGH, match: {kinds: [Deployment]}, checks: [{require: "false", message: m}]}`)
+	for object, want := range map[string]string{
+		"{apiVersion: apps/v1, kind: Deploymnet}":               `apps/v1 has no kind Deploymnet; did you mean "Deployment"?`,
+		"{apiVersion: v1, kind: Deployment}":                    "v1 has no kind Deployment; did you mean apiVersion: apps/v1?",
+		"{apiVersion: example.org/v1, kind: Deployment}":        "<nil>",
+		"{apiVersion: networking.k8s.io/v1, kind: ServiceCIDR}": "<nil>", // newer than the target
+	} {
+		if _, err := admitter.Admit(t.Context(), compiler.Request{Object: admissionObject(t, object)}); fmt.Sprint(err) != want {
+			t.Errorf("%s: want %s, got %v", object, want, err)
+		}
+	}
+}
