@@ -94,7 +94,7 @@ func Read(name string, input io.Reader) iter.Seq2[*Document, *diag.Diagnostic] {
 			r.section(sections, sections.line)
 		}
 		if sections.err != nil {
-			r.errorf(diag.Syntax, sections.line, 1, "cannot read on: %v", sections.err)
+			r.errorf(sections.line, 1, "cannot read on: %v", sections.err)
 		}
 	}
 }
@@ -109,9 +109,9 @@ func (r *reader) send(document *Document, problem *diag.Diagnostic) {
 	r.stopped = r.stopped || !r.yield(document, problem)
 }
 
-func (r *reader) errorf(code diag.Code, line, column int, format string, args ...any) {
+func (r *reader) errorf(line, column int, format string, args ...any) {
 	var list diag.List
-	r.send(nil, list.Errorf(code, diag.Pos{File: r.file, Line: line, Column: column}, format, args...))
+	r.send(nil, list.Errorf(diag.Syntax, diag.Pos{File: r.file, Line: line, Column: column}, format, args...))
 }
 
 // section reads what stands between two document markers.
@@ -162,7 +162,7 @@ func (r *reader) open(node *yaml.Node, from origin) {
 	case from.isJSON && node.Kind == yaml.SequenceNode && from.list == nil: // as jq prints them
 		items = node
 	case kind == "List" && items == nil:
-		r.errorf(diag.Syntax, node.Line, node.Column, `a List needs "items"`)
+		r.errorf(node.Line, node.Column, `a List needs "items"`)
 		return
 	case !strings.HasSuffix(kind, "List") || items == nil:
 		document := &Document{Node: node, APIVersion: Text(node, "apiVersion"), Kind: kind, IsJSON: from.isJSON}
@@ -170,7 +170,7 @@ func (r *reader) open(node *yaml.Node, from origin) {
 		r.send(document, nil)
 		return
 	case items.Kind != yaml.SequenceNode && !IsNull(items):
-		r.errorf(diag.Syntax, items.Line, items.Column, `the "items" of a %s must be a list`, kind)
+		r.errorf(items.Line, items.Column, `the "items" of a %s must be a list`, kind)
 		return
 	}
 	from.list = node

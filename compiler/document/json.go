@@ -11,15 +11,15 @@ import (
 	"unicode/utf8"
 
 	"sigs.k8s.io/kustomize/kyaml/yaml"
-
-	"admitc.dev/admitc/compiler/diag"
 )
 
 var (
 	errTooLarge = fmt.Errorf("the document is larger than %d MiB", maxSize>>20)
 	errTooDeep  = fmt.Errorf("the document nests more than %d levels deep", maxDepth)
 
-	jsonStart = regexp.MustCompile(`^\s*(\[\s*)?\{\s*"`)
+	jsonStart = regexp.MustCompile(`^\s*(\[\s*)?\{\s*["/]`)
+	// slashComment is no YAML either, which would take it for a part of the next key.
+	slashComment = regexp.MustCompile(`(?m)^\s*//`)
 )
 
 func startsAsJSON(text []byte) bool { return jsonStart.Match(text) }
@@ -28,7 +28,7 @@ func startsAsJSON(text []byte) bool { return jsonStart.Match(text) }
 // reverse is why JSON has a parser of its own: YAML lacks surrogate pairs, long keys
 // and one value after another.
 func isOnlyYAML(text []byte) bool {
-	if json.Valid(text) {
+	if json.Valid(text) || slashComment.Match(text) {
 		return false
 	}
 	_, err := parse(text)
@@ -48,7 +48,7 @@ func (r *reader) json(input io.Reader, line int) {
 			return
 		case err != nil:
 			p.skipSeparators()
-			r.errorf(diag.Syntax, p.line, p.column, "invalid JSON: %v", err)
+			r.errorf(p.line, p.column, "invalid JSON: %v", err)
 			return
 		case p.streamed && node.Kind == yaml.MappingNode:
 			r.requireList(node.Line, node, nil)

@@ -56,6 +56,8 @@ func shift(node *yaml.Node, lines int) {
 	}
 }
 
+const noBreakSpace = "\u00A0"
+
 var errorPrefix = regexp.MustCompile(`^yaml: (line \d+: )?`)
 
 // syntaxError locates a parser's error. The parser names the line on which the
@@ -70,8 +72,16 @@ func syntaxError(file string, text []byte, firstLine int, err error) *diag.Diagn
 	})
 	line := string(lines[index])
 	problem := errorPrefix.ReplaceAllString(err.Error(), "")
+	fix := advice(problem, line)
+	// A key that such a space has spoilt fails only with the line after it.
+	if previous := max(index-1, 0); bytes.Contains(lines[previous], []byte(":"+noBreakSpace)) {
+		index, line = previous, string(lines[previous])
+	}
+	if strings.Contains(line, noBreakSpace) {
+		fix = "replace the no-break spaces (U+00A0) on this line with plain ones"
+	}
 	return &diag.Diagnostic{
-		Severity: diag.Error, Code: diag.Syntax, Message: "invalid YAML: " + problem, Fix: advice(problem, line),
+		Severity: diag.Error, Code: diag.Syntax, Message: "invalid YAML: " + problem, Fix: fix,
 		Pos: diag.Pos{File: file, Line: firstLine + index, Column: indentation(line) + 1},
 	}
 }
@@ -82,6 +92,8 @@ func advice(problem, line string) string {
 	switch {
 	case strings.HasPrefix(line[indentation(line):], "\t"):
 		return "indent with spaces, not tabs"
+	case strings.HasPrefix(line, "```"):
+		return "remove the Markdown fence"
 	case has("UTF-8"), has("Unicode"), has("control characters"):
 		return "save the file as UTF-8"
 	case has("unexpected end of stream"):
@@ -135,14 +147,18 @@ func (r *reader) largeYAML(input *bufio.Reader, line int) {
 	}
 	start := lines.number
 	if tail, ok := r.gather(lines, func(string) bool { return true }); ok {
-		r.requireList(line, list, r.parseYAML(tail, start))
+		rest := r.parseYAML(tail, start)
+		if rest != nil && (rest.Kind != yaml.MappingNode || rest.Column > 1) {
+			r.errorf(rest.Line, rest.Column, "invalid YAML: this is neither an item of the list nor a field beside it")
+		}
+		r.requireList(line, list, rest)
 	}
 }
 
 // requireList checks, once its kind is known, that what was streamed was a list.
 func (r *reader) requireList(line int, head, tail *yaml.Node) {
 	if !strings.HasSuffix(Text(head, "kind")+Text(tail, "kind"), "List") {
-		r.errorf(diag.Syntax, line, 1, `a document of over %d MiB with "items" must be a List`, streamAfter>>20)
+		r.errorf(line, 1, `a document of over %d MiB with "items" must be a List`, streamAfter>>20)
 	}
 }
 
@@ -160,7 +176,7 @@ func (r *reader) gather(lines *lineReader, belongs func(string) bool) ([]byte, b
 	var text []byte
 	for start := lines.number; lines.text != "" && belongs(lines.text); lines.advance() {
 		if text = append(text, lines.text...); len(text) > maxSize {
-			r.errorf(diag.Syntax, start, 1, "%v", errTooLarge)
+			r.errorf(start, 1, "%v", errTooLarge)
 			return nil, false
 		}
 	}

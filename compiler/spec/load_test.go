@@ -1,6 +1,7 @@
 package spec_test
 
 import (
+	"slices"
 	"strings"
 	"testing"
 
@@ -149,10 +150,10 @@ func TestAnOffsetMapsBackToItsCharacter(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			text := mutation("  - when: " + written)
-			before := text[:strings.Index(text, "§")]
+			before, _, _ := strings.Cut(text, "§")
 			want := diag.Pos{File: "p.yaml", Line: 1 + strings.Count(before, "\n"), Column: len([]rune(before[strings.LastIndex(before, "\n"):]))}
 			when := mustLoad(t, strings.ReplaceAll(text, "\n", "\r\n")).Mutations[0].Steps[0].When
-			if got := when.At(len([]rune(when.Value[:strings.Index(when.Value, "§")]))); got != want {
+			if got := when.At(slices.Index([]rune(when.Value), '§')); got != want {
 				t.Errorf("got %v, want %v", got, want)
 			}
 		})
