@@ -49,8 +49,13 @@ func (p *plan) removeStages() {
 }
 
 // canSwap leaves in place a folder that has other uses, such as a repository's root
-// or the one that the caller's shell stands in.
+// or the one that the caller's shell stands in. Nor is a swap a way round permissions.
 func (p *plan) canSwap() bool {
+	for _, mode := range p.folders {
+		if mode&0o200 == 0 {
+			return false
+		}
+	}
 	current, err := os.Getwd()
 	if err == nil {
 		current, err = filepath.EvalSymlinks(current)
@@ -64,6 +69,10 @@ func (p *plan) canSwap() bool {
 // links, and so stay the very same files.
 func (p *plan) swap(ctx context.Context) error {
 	stage := &plan{dir: p.stageBeside()}
+	// A leftover that could not be removed must not become a part of the output.
+	if err := os.Mkdir(stage.dir, 0o777); err != nil {
+		return err
+	}
 	for _, name := range p.kept {
 		if err := errors.Join(makeParent(stage.path(name)), os.Link(p.path(name), stage.path(name))); err != nil {
 			return err
