@@ -9,6 +9,7 @@ import (
 	"fmt"
 	"io"
 	"runtime/debug"
+	"strings"
 
 	"github.com/spf13/cobra"
 )
@@ -58,6 +59,8 @@ Exit status: 0 fine; 1 findings; 2 wrong call or unreadable path.`,
 		SilenceUsage:  true,
 	}
 	root.SetFlagErrorFunc(wrongCall)
+	cobra.AddTemplateFunc("plainSwitches", plainSwitches)
+	root.SetUsageTemplate(strings.ReplaceAll(root.UsageTemplate(), ".FlagUsages", ".FlagUsages | plainSwitches"))
 	root.AddCommand(
 		newGenerateCommand(),
 		newVerifyCommand(),
@@ -73,6 +76,12 @@ Exit status: 0 fine; 1 findings; 2 wrong call or unreadable path.`,
 		newSchemaCommand(),
 	)
 	return root
+}
+
+// plainSwitches blanks out what pflag writes after each flag that takes no value.
+func plainSwitches(usages string) string {
+	const suffix = "[=true|false]"
+	return strings.ReplaceAll(usages, suffix, strings.Repeat(" ", len(suffix)))
 }
 
 // wrongCall adds to an error where to read how the command is called.

@@ -2,6 +2,7 @@ package krm
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"maps"
 
@@ -62,6 +63,9 @@ func (f *function) admitItem(ctx context.Context, admitter *compiler.Admitter, i
 	}
 
 	verdict, err := admitter.Admit(ctx, request)
+	if errors.Is(err, compiler.ErrNoUser) {
+		err = fmt.Errorf("%w; set user in the Compile's spec", err)
+	}
 	if err != nil {
 		say(diag.Error, err.Error())
 		return nil, errReported
