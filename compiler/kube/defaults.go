@@ -112,12 +112,13 @@ var coreDefaults = ruleTable{
 	"core/v1.NamespaceStatus": {fill("phase", "Active")},
 	"core/v1.Secret": {
 		fill("type", "Opaque"),
-		edit("data.*", func(secret object) {
+		// This moves the entries into data, but only a write to stringData can bring that about after a mutation.
+		edit("stringData", func(secret object) {
 			for key, text := range getMap(secret, "stringData") {
 				put(secret, base64.StdEncoding.EncodeToString([]byte(text.(string))), "data", key)
 			}
-		}, "stringData.*").overwriting(),
-		edit("stringData", func(secret object) { delete(secret, "stringData") }).overwriting(),
+			delete(secret, "stringData")
+		}).overwriting(),
 	},
 	"core/v1.LimitRangeItem": {
 		entriesOf("default", "max").when("type", "Container"),
