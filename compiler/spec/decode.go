@@ -17,6 +17,8 @@ import (
 type decoder struct {
 	Document
 	problems diag.List
+	// mended counts the errors that were misspelt keys, read as the ones meant.
+	mended int
 }
 
 func (d *decoder) errorf(node *yaml.Node, format string, args ...any) *diag.Diagnostic {
@@ -95,22 +97,21 @@ func (d *decoder) structure(target reflect.Value, node *yaml.Node, name string) 
 	}
 	missing := requiredKeys(target.Type())
 	for key, value := range document.Fields(node) {
-		index := slices.Index(keys, key.Value)
-		if index < 0 {
-			meant := d.unknownField(node, key, name, keys)
-			missing = slices.DeleteFunc(missing, func(k string) bool { return k == meant })
-			continue
+		meant := key.Value
+		if !slices.Contains(keys, meant) {
+			meant = d.unknownField(node, key, name, keys)
 		}
-		f, into := fields[index], target.FieldByIndex(fields[index].index)
-		missing = slices.DeleteFunc(missing, func(k string) bool { return k == f.key })
-		holdsNull := !f.isMap && (into.Type() == reflect.TypeFor[Value]() || into.Type() == reflect.TypeFor[*Value]())
-		switch {
-		case holdsNull:
-			d.decode(into, value, f)
-		case f.required && isEmpty(value) && value.Style&yaml.TaggedStyle == 0:
-			d.errorf(key, "%s must not be empty", f.key)
-		case !document.IsNull(value):
-			d.decode(into, value, f)
+		missing = slices.DeleteFunc(missing, func(k string) bool { return k == meant })
+		switch index := slices.Index(keys, meant); {
+		case index < 0:
+		case meant == key.Value:
+			d.field(target, key, value, fields[index])
+		case document.Field(node, meant) == nil:
+			// Errors under a guess would mislead, and a spec without the field would too.
+			guess := decoder{Document: d.Document}
+			if guess.field(target, key, value, fields[index]); !guess.problems.HasErrors() {
+				d.mended++
+			}
 		}
 	}
 	for _, key := range missing {
@@ -118,16 +119,37 @@ func (d *decoder) structure(target reflect.Value, node *yaml.Node, name string) 
 	}
 }
 
+func (d *decoder) field(parent reflect.Value, key, value *yaml.Node, f field) {
+	into := parent.FieldByIndex(f.index)
+	holdsNull := !f.isMap && (into.Type() == reflect.TypeFor[Value]() || into.Type() == reflect.TypeFor[*Value]())
+	switch {
+	case holdsNull:
+		d.decode(into, value, f)
+	case f.required && isEmpty(value) && value.Style&yaml.TaggedStyle == 0:
+		d.errorf(key, "%s must not be empty", f.key)
+	case !document.IsNull(value):
+		d.decode(into, value, f)
+	}
+}
+
 // unknownField reports a key, and returns the one that was probably meant.
 func (d *decoder) unknownField(parent, key *yaml.Node, name string, known []string) string {
 	problem := d.errorf(key, "unknown field %q%s", key.Value, diag.DidYouMean(key.Value, known))
-	meant := diag.Suggest(key.Value, known)
 	if parent.Style&yaml.FlowStyle != 0 && document.IsNull(document.Field(parent, key.Value)) {
 		problem.Fix = "inside { }, quote a value that holds a comma"
-	} else if meant == "" && len(known) > 0 {
+		return ""
+	}
+	meant := diag.Suggest(key.Value, known)
+	if meant == "" {
 		problem.Notes = []diag.Note{{Message: fmt.Sprintf("%s may have: %s", name, strings.Join(known, ", "))}}
 	}
 	return meant
+}
+
+// isWhole reports whether the result is what the author meant, errors or not.
+func (d *decoder) isWhole() bool {
+	errors := slices.DeleteFunc(slices.Clone(d.problems), func(p *diag.Diagnostic) bool { return p.Severity != diag.Error })
+	return len(errors) == d.mended
 }
 
 func (d *decoder) entries(target reflect.Value, node *yaml.Node, f field) {

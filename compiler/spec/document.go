@@ -99,8 +99,10 @@ type metadata struct {
 
 // Decode checks apiVersion, kind and metadata, and reads spec into the struct that
 // into points at. The struct's untagged Name, if it has one, gets metadata.name.
-func (d Document) Decode(into any) diag.List {
-	decoder := decoder{Document: d}
+func (d Document) Decode(into any) diag.List { return d.decode(into).problems }
+
+func (d Document) decode(into any) *decoder {
+	decoder := &decoder{Document: d}
 	var outer envelope
 	decoder.into(&outer, d.Node, "this "+d.Kind)
 	name := outer.Metadata.Name
@@ -118,7 +120,7 @@ func (d Document) Decode(into any) diag.List {
 	} else if required := requiredKeys(target.Type()); len(required) > 0 {
 		decoder.errorf(d.Node, `this %s needs "spec", with %s`, d.Kind, strings.Join(required, " and "))
 	}
-	return decoder.problems
+	return decoder
 }
 
 // DecodeNode reads one of the document's nodes into what into points at. Errors call

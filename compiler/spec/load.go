@@ -21,7 +21,8 @@ const (
 )
 
 // Load reads the sources' specs, and checks their shape and names. It reports every
-// error, and the Set holds the specs that had none.
+// error, and the Set holds the specs that had none, or only misspelt keys: later
+// phases can then find their other errors in the same run.
 func Load(sources []Source) (*Set, diag.List) {
 	l := loader{declared: map[Ref]diag.Pos{}}
 	sources = slices.SortedStableFunc(slices.Values(sources), func(a, b Source) int { return cmp.Compare(a.Name, b.Name) })
@@ -120,13 +121,15 @@ func (l *loader) addOwn(d Document) {
 func addSpec[T any](l *loader, d Document, specs *[]T) {
 	l.foundSpec = l.foundSpec || d.Kind != "Test"
 	var decoded T
-	problems := d.Decode(&decoded)
-	l.problems = append(l.problems, problems...)
-	switch {
-	case !l.declare(d):
-	case problems.HasErrors():
+	result := d.decode(&decoded)
+	l.problems = append(l.problems, result.problems...)
+	if !l.declare(d) {
+		return
+	}
+	if result.problems.HasErrors() {
 		l.set.Broken = append(l.set.Broken, Ref{d.Kind, d.Name().Value})
-	default:
+	}
+	if result.isWhole() {
 		*specs = append(*specs, decoded)
 	}
 }

@@ -89,6 +89,16 @@ func TestOneRunReportsEveryErrorAndKeepsTheSoundSpecs(t *testing.T) {
 	}
 }
 
+func TestASpecWithAMisspeltKeyIsStillHandedOn(t *testing.T) {
+	set, problems := load(mutation("  - {sett: a.b, value: c}"))
+	if len(problems) != 1 || !set.IsBroken("Mutation", "m") || set.Mutations[0].Steps[0].Set.Value != "a.b" {
+		t.Errorf("got %+v and %v", set, problems)
+	}
+	if set, problems = load(mutation("  - {sett: [a], value: c}")); len(problems) != 1 || len(set.Mutations) > 0 {
+		t.Errorf("after a wrong guess, got %+v and %v", set, problems)
+	}
+}
+
 func TestScalarsMeanWhatTheirAuthorMeant(t *testing.T) {
 	set := mustLoad(t, own("Environment", "e", "  kubernetes: 1.30\n  denyLevel: OFF\n  mutationBackend: nATIVE\n"+
 		"  excludeNamespaces: [no, 007]\n  overrides: [{denyLevel: medium}, {denyLevel: false}]\n---")+

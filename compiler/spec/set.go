@@ -40,14 +40,14 @@ type Set struct {
 	Tests        []Test
 	// Gatekeeper's documents are left to its front end, in the order of their places.
 	Gatekeeper []Document
-	// Broken are the specs that were left out for their errors.
+	// Broken are the specs that have errors, and may have been left out.
 	Broken []Ref
 }
 
 // Ref names a spec.
 type Ref struct{ Kind, Name string }
 
-// IsBroken reports whether that spec exists but was left out, so that a reference
+// IsBroken reports whether that spec exists but has errors, so that a reference
 // to it deserves no error of its own.
 func (s *Set) IsBroken(kind, name string) bool { return slices.Contains(s.Broken, Ref{kind, name}) }
 
