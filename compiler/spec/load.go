@@ -38,7 +38,7 @@ func Load(sources []Source) (*Set, diag.List) {
 		if len(sources) > 0 {
 			pos = diag.Pos{File: sources[0].Name, Line: 1, Column: 1}
 		}
-		l.problems.Errorf(diag.Spec, pos, "found no spec: no input has a document of %s or of Gatekeeper", APIVersion)
+		l.problems.Errorf(diag.Spec, pos, noSpec)
 	}
 	sortByName(l.set.Mutations, func(m Mutation) string { return m.Name.Value })
 	sortByName(l.set.Policies, func(p Policy) string { return p.Name.Value })
@@ -48,6 +48,12 @@ func Load(sources []Source) (*Set, diag.List) {
 	sortByName(l.set.CRDs, func(c CRD) string { return c.Definition.Name })
 	return &l.set, l.problems.Sorted()
 }
+
+const noSpec = "found no spec: no input has a Mutation, Policy or Environment of " + APIVersion + ", or one of Gatekeeper's kinds"
+
+// IsNoSpec tells Load's error for inputs without a spec, which a caller that finds
+// its specs elsewhere may drop.
+func IsNoSpec(problem *diag.Diagnostic) bool { return problem.Message == noSpec }
 
 func sortByName[T any](specs []T, name func(T) string) {
 	slices.SortFunc(specs, func(a, b T) int { return cmp.Compare(name(a), name(b)) })
