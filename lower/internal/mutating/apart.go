@@ -1,6 +1,7 @@
 package mutating
 
 import (
+	"maps"
 	"slices"
 
 	"admitc.dev/admitc/compiler/kube"
@@ -31,7 +32,7 @@ func Inseparable(early, late ir.Mutation, catalog *kube.Catalog) bool {
 func defaultsIntervene(first, second *ir.Rule, kind *kube.Kind) bool {
 	var written, touched index
 	for _, step := range slices.Concat(first.Create, first.Update) {
-		for _, path := range step.Writes() {
+		for _, path := range cellsOf(&step) {
 			written.mark(path, 1)
 		}
 	}
@@ -47,28 +48,41 @@ func defaultsIntervene(first, second *ir.Rule, kind *kube.Kind) bool {
 		}
 	}
 	return slices.ContainsFunc(kind.ServerWrites(), func(write kube.ServerWrite) bool {
-		// A write beside the default can create the map that gets it.
-		causes := append(slices.Clip(write.From), write.Path[:len(write.Path)-1])
-		return touched.meets(write.Path) && slices.ContainsFunc(causes, written.meets)
+		return touched.match(write.Path).any() > 0 && causes(&written, write)
 	})
 }
 
-// meets reports whether a marked path overlaps the pattern, in which * is any key or item.
-func (x *index) meets(pattern kube.Path) bool {
-	switch {
-	case x == nil:
-		return false
-	case x.at > 0 || len(pattern) == 0:
-		return max(x.at, x.inFields, x.inItems) > 0
-	case pattern[0] != ir.Any:
-		return x.fields[pattern[0]].meets(pattern[1:])
+func causes(written *index, write kube.ServerWrite) bool {
+	if own := written.match(write.Path); max(own.around, own.same) > 0 {
+		return true
 	}
-	for _, field := range x.fields {
-		if field.meets(pattern[1:]) {
-			return true
-		}
+	sources := write.From
+	// A write beside the default can create the map that gets it. A list's items
+	// and the object's spec are there already.
+	if parent := write.Path[:len(write.Path)-1]; len(parent) > 1 && parent[len(parent)-1] != ir.Any {
+		sources = append(slices.Clip(sources), parent)
 	}
-	return x.items.meets(pattern[1:])
+	return slices.ContainsFunc(sources, func(source kube.Path) bool { return written.match(source).any() > 0 })
+}
+
+// match is find for a pattern, in which * is any key or item.
+func (x *index) match(pattern kube.Path) overlaps {
+	if x == nil {
+		return overlaps{}
+	}
+	if len(pattern) == 0 {
+		return overlaps{same: x.at, inside: max(x.inFields, x.inItems)}
+	}
+	next := []*index{x.fields[pattern[0]]}
+	if pattern[0] == ir.Any {
+		next = append(slices.Collect(maps.Values(x.fields)), x.items)
+	}
+	found := overlaps{around: x.at}
+	for _, child := range next {
+		below := child.match(pattern[1:])
+		found = overlaps{max(found.around, below.around), max(found.same, below.same), max(found.inside, below.inside)}
+	}
+	return found
 }
 
 // opensGate reports whether the second rule writes, in the baseline, what a gate of the first compares.

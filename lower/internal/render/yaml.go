@@ -96,6 +96,8 @@ var ambiguous = regexp.MustCompile(`^(?i:y|n|yes|no|on|off|=|<<|[-+.0-9][-+.:_0-
 
 func styleOf(text string) yaml.Style {
 	switch {
+	case strings.ContainsAny(text, "\t\u0085\u2028\u2029"): // the encoder misplaces these in a block
+		return yaml.DoubleQuotedStyle
 	case strings.Contains(text, "\n"):
 		return yaml.LiteralStyle
 	case len(text) < 64 && ambiguous.MatchString(text):
