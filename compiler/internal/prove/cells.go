@@ -63,7 +63,9 @@ const namespaceNameLabel = "kubernetes.io/metadata.name"
 func globsOf(values []any) []ir.Glob {
 	var globs []ir.Glob
 	for _, value := range values {
-		if text, ok := value.(string); ok && text != "" {
+		if glob, ok := value.(ir.Glob); ok {
+			globs = append(globs, glob)
+		} else if text, ok := value.(string); ok && text != "" {
 			globs = append(globs, ir.Glob(text))
 		}
 	}
@@ -97,7 +99,7 @@ func (v *survey) addStep(s *step) {
 			v.addExpr(expr, s.Each)
 		}
 	}
-	v.comparing = s.Gate != "" || slices.ContainsFunc(s.writes, (*write).restores)
+	v.comparing = s.Gate != "" || s.pass.world.subresource != ir.MainResource || slices.ContainsFunc(s.writes, (*write).restores)
 	for _, w := range s.writes {
 		switch path := v.concrete(w.path); {
 		case w.verb == rewrites:
@@ -137,7 +139,7 @@ func (v *survey) addExpr(expr *ir.Expr, each ir.Path) {
 	for _, t := range tests {
 		v.add(t.root, t.path, t.cases()...)
 	}
-	if len(others) == 0 || !v.guessing {
+	if !v.guessing || len(others) == 0 {
 		return
 	}
 	literals := literalsIn(v.parse(expr))

@@ -3,6 +3,7 @@ package prove
 import (
 	"cmp"
 	"slices"
+	"strings"
 
 	"github.com/google/cel-go/common/operators"
 
@@ -30,7 +31,8 @@ type lookup struct {
 }
 
 // test is a condition on one place that tells only finitely many cases apart:
-// each of values, if ordered their neighbours, another value, and absence.
+// each of values, if ordered their neighbours, another value, and absence. A value
+// that is an ir.Glob stands for the texts that fit it.
 type test struct {
 	lookup
 	values  []any
@@ -87,6 +89,19 @@ func (s scope) lookup(n *celast.Node) (lookup, bool) {
 		ok = false
 	}
 	return at, ok
+}
+
+// lookups returns the outermost lookups in an expression. All that it reads lies in their places.
+func (s scope) lookups(n *celast.Node) []lookup {
+	var found []lookup
+	n.Walk(func(part *celast.Node) bool {
+		at, ok := s.lookup(part)
+		if ok {
+			found = append(found, at)
+		}
+		return !ok
+	})
+	return found
 }
 
 func (s scope) variable(name string) (lookup, bool) {
@@ -149,6 +164,10 @@ func (s scope) test(n *celast.Node) (test, bool) {
 	case n.IsCall("hasValue"):
 		at, ok := s.lookup(n.Target)
 		return presence(at), ok && at.optional
+	case n.IsCall("startsWith"):
+		return s.affix(n, "", ir.Any)
+	case n.IsCall("endsWith"):
+		return s.affix(n, ir.Any, "")
 	case n.IsCall("exists") && len(n.Args) == 2:
 		return s.search(n)
 	case n.Kind == celast.CallKind && n.Target == nil && len(n.Args) == 2:
@@ -169,6 +188,17 @@ func oneOf(at lookup, values ...any) test {
 		}
 		return slices.ContainsFunc(values, func(each any) bool { return ir.Equal(each, value) })
 	}}
+}
+
+func (s scope) affix(n *celast.Node, before, after string) (test, bool) {
+	at, ok := s.lookup(n.Target)
+	value, _ := constant(n.Args[0])
+	text, _ := value.(string)
+	glob := ir.Glob(before + text + after)
+	return test{lookup: at, values: []any{glob}, holds: func(value any) bool {
+		text, ok := cmp.Or(value, at.fallback).(string)
+		return ok && glob.Matches(text)
+	}}, ok && !at.optional && text != "" && !strings.Contains(text, ir.Any)
 }
 
 // signs lists the results of cmp.Compare for which an operator holds.

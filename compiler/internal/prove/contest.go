@@ -14,6 +14,8 @@ type contest struct {
 	judge    *judge
 	entrants []*entrant
 	trials   int
+	// untilDissent ends the contest as soon as two orders disagree.
+	untilDissent bool
 }
 
 type entrant struct {
@@ -40,7 +42,7 @@ func (c *contest) survivors() []*entrant {
 func (c *contest) run(requests iter.Seq[*request], budget int) bool {
 	alive := c.survivors()
 	for r := range requests {
-		if len(alive) == 0 {
+		if len(alive) == 0 || c.untilDissent && c.dissenter() != nil {
 			break
 		}
 		if c.trials += len(alive); c.trials > budget {

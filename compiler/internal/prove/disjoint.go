@@ -102,7 +102,7 @@ func contradict(a, b fact) bool {
 	if a.subject != b.subject {
 		return false
 	}
-	for _, cases := range [][]any{a.cases(), b.cases(), {nil, "\x00another value"}} {
+	for _, cases := range [][]any{withoutGlobs(slices.Concat(a.cases(), b.cases())), {nil, "\x00another value"}} {
 		if slices.ContainsFunc(cases, func(value any) bool { return a.holds(value) && b.holds(value) }) {
 			return false
 		}

@@ -169,14 +169,7 @@ func isEnumerable(at lookup) bool {
 
 // isInput reports whether a term has the same value in every pass, and on UPDATE.
 func (a *abstraction) isInput(term *celast.Node, within scope, whole *ir.Expr) bool {
-	var mentioned []lookup
-	term.Walk(func(part *celast.Node) bool {
-		at, ok := within.lookup(part)
-		if ok {
-			mentioned = append(mentioned, at)
-		}
-		return !ok
-	})
+	mentioned := within.lookups(term)
 	return !slices.ContainsFunc(whole.Reads, func(r ir.Read) bool {
 		inTerm := slices.ContainsFunc(mentioned, func(at lookup) bool { return at.root == r.Root && overlap(at.path, r.Path) })
 		if r.Root == ir.VarRequest {

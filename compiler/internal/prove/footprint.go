@@ -139,6 +139,7 @@ func (p *prover) findFootprint(s *step, matchReads []read) {
 		s.addKeyReads(w.path, len(s.Each), forKey)
 	}
 	s.addStoredReads()
+	p.findItemTerms(s)
 }
 
 func (s *step) addRead(r read) {

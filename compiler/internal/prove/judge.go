@@ -24,6 +24,9 @@ type request struct {
 	// raw is set where the object lacks the server's defaults, as one that an
 	// earlier mutation has added to may.
 	raw bool
+	// The request is the one for these choices in this space.
+	space   *space
+	choices []int
 }
 
 const exampleUser = "example-user"
@@ -169,6 +172,24 @@ func (j *judge) try(order []*mutation, r *request) (object, *fault) {
 	if result == nil {
 		return nil, nil
 	}
+	result, f := t.examine(result, changed)
+	if f != nil && j.isRefused(r, result) {
+		return result, nil
+	}
+	return result, f
+}
+
+// isRefused reports whether the result of an UPDATE still changes an immutable field that a step keeps.
+func (j *judge) isRefused(r *request, result object) bool {
+	return r.old != nil && slices.ContainsFunc(differences(r.old, j.world.stored(result)), func(d difference) bool {
+		return j.world.kind.Mutability(d.path.Pattern()).Immutable && slices.ContainsFunc(j.steps, func(s *step) bool {
+			return slices.ContainsFunc(s.writes, func(w *write) bool { return w.restores() && !w.stub && overlap(w.path, d.path) })
+		})
+	})
+}
+
+func (t *trial) examine(result object, changed bool) (object, *fault) {
+	r := t.request
 	if changed {
 		if next, _ := t.pass(r, result); next != nil && !ir.Equal(next, result) {
 			return result, t.fault(secondPass, result, next, nil)
@@ -182,7 +203,7 @@ func (j *judge) try(order []*mutation, r *request) (object, *fault) {
 	}
 	stored := result
 	if changed {
-		stored = j.world.stored(result)
+		stored = t.world.stored(result)
 	}
 	return stored, t.tryStored(stored, !ir.Equal(stored, result))
 }

@@ -43,7 +43,7 @@ func (p *prover) doubtCycles() {
 	component := p.graph.components()
 	for _, w := range p.worlds {
 		cycles := map[int]*doubt{}
-		for _, s := range slices.Concat(w.create.steps, w.update.steps) {
+		for _, s := range w.steps() {
 			for _, next := range s.next {
 				before, after := s.mutation(), next.mutation()
 				if before == after || component[before.id] != component[after.id] {
@@ -121,7 +121,7 @@ func (p *prover) findKnots() []*knot {
 func (p *prover) selfReadingKnots(owners knotter) []*knot {
 	var knots []*knot
 	for _, w := range p.worlds {
-		for _, s := range slices.Concat(w.create.steps, w.update.steps) {
+		for _, s := range w.steps() {
 			if s.Guarded && owners[s] == nil {
 				k := &knot{world: w, doubts: []*doubt{{trouble: selfReading, at: s.target(), steps: []*step{s}}}}
 				owners.absorb(k, s.counterparts())

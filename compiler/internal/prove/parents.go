@@ -29,19 +29,16 @@ func readsBelow(reads []ir.Read, path ir.Path) bool {
 	return slices.ContainsFunc(reads, func(r ir.Read) bool { return len(r.Path) > len(path) && overlap(r.Path, path) })
 }
 
-// mentions reports whether the expression may still look at the path. A macro
-// may reach it by another name.
+// mentions reports whether the expression may still look at the path.
 func (s scope) mentions(n *celast.Node, path ir.Path) bool {
-	found := false
-	n.Walk(func(part *celast.Node) bool {
-		at, isLookup := s.lookup(part)
-		if t, isTest := s.test(part); isTest {
-			at, isLookup = t.lookup, true
+	// "k" in m looks at one entry, and not at all of m.
+	n = celast.Rewrite(n, func(part *celast.Node, _ celast.Bound) *celast.Node {
+		if t, ok := s.test(part); ok && !overlap(t.path, path) {
+			return celast.Literal(true)
 		}
-		found = found || isLookup && at.root == ir.VarObject && overlap(at.path, path)
-		return !isLookup
+		return nil
 	})
-	return found
+	return slices.ContainsFunc(s.lookups(n), func(at lookup) bool { return at.root == ir.VarObject && overlap(at.path, path) })
 }
 
 // supposing simplifies an expression for an object in which the map at the path
@@ -88,4 +85,64 @@ func connect(operator string, terms []*celast.Node) *celast.Node {
 		return celast.Not(terms[0])
 	}
 	return celast.If(terms[0], terms[1], terms[2])
+}
+
+// orderParents puts a step that creates a map before one that fails without it,
+// as has(object.data.a) does. The order can only decide whether the request is
+// denied, so where it would close a cycle the edge is left out.
+func (p *prover) orderParents() {
+	var added [][2]*mutation
+	for _, w := range p.worlds {
+		for _, s := range w.steps() {
+			for _, parent := range p.neededParents(s) {
+				why := cause{format: "%[1]s may create %[3]s, without which an expression of %[2]s fails", at: parent}
+				presence := &read{Read: ir.Read{Root: ir.VarObject, Path: parent, Shallow: true}, step: s}
+				for _, creator := range presence.writers() {
+					if creator.step.rule != s.rule && creator.creates() && p.graph.add(creator.step.mutation(), s.mutation(), why) {
+						added = append(added, [2]*mutation{creator.step.mutation(), s.mutation()})
+					}
+				}
+			}
+		}
+	}
+	component := p.graph.components()
+	for _, edge := range added {
+		if component[edge[0].id] == component[edge[1].id] {
+			p.graph.remove(edge[0], edge[1])
+		}
+	}
+}
+
+// neededParents returns the maps in which a step looks for an entry that may be missing.
+func (p *prover) neededParents(s *step) []ir.Path {
+	exprs := append(s.Exprs(), s.rule.Match.When)
+	for _, exception := range s.rule.Exceptions {
+		exprs = append(exprs, exception.Match.When)
+	}
+	var parents []ir.Path
+	within := scope{world: s.pass.world, each: s.Each}
+	for _, expr := range filter(exprs, func(expr *ir.Expr) bool { return expr != nil && !expr.Total }) {
+		p.parse(expr).Walk(func(part *celast.Node) bool {
+			at, ok := within.lookup(part)
+			if t, isTest := within.test(part); isTest {
+				at, ok = t.lookup, true
+			}
+			if ok && at.root == ir.VarObject && at.needs < len(at.path) && within.mayLack(at.path[:at.needs]) &&
+				!isLiteral(within.supposing(p.parse(expr), at.path[:at.needs], false)) {
+				parents = append(parents, at.path[:at.needs])
+			}
+			return !ok
+		})
+	}
+	return parents
+}
+
+func isLiteral(n *celast.Node) bool { return n.Kind == celast.LiteralKind }
+
+// mayLack reports whether a valid object can be without the map.
+func (s scope) mayLack(path ir.Path) bool {
+	if len(path) == 0 || finalItems(path) != nil {
+		return false
+	}
+	return !slices.Contains([]string{"metadata", "spec", "template", "jobTemplate"}, path[len(path)-1].Field)
 }

@@ -40,18 +40,21 @@ func Prove(checked *check.Checked) (*Program, diag.List) {
 	p.buildWorlds()
 	for _, w := range p.worlds {
 		for _, in := range w.passes() {
+			findSpent(in)
 			p.findFickle(in)
 			p.allowForServer(in)
 			p.orderReaders(in)
 			p.orderWriters(in)
 		}
 		p.orderGates(w.update)
+		p.assumeProviders(w)
 	}
 	p.doubtCycles()
 	p.untie(p.findKnots())
 	if p.diagnostics.HasErrors() {
 		return nil, p.diagnostics
 	}
+	p.orderParents()
 	order := p.graph.order(nil)
 	p.warnOfIneffective()
 	p.warnOfSelfDenial(order)
@@ -77,6 +80,18 @@ func (p *prover) depend(first, second *step, reason string, at ir.Path) {
 	first.link(second)
 	if first.rule != second.rule {
 		p.graph.add(first.mutation(), second.mutation(), cause{format: reason, at: at})
+	}
+}
+
+func (p *prover) assumeProviders(w *world) {
+	for _, s := range w.steps() {
+		for _, edit := range s.Edits {
+			edit.Value.Walk(func(part ir.Value) {
+				if part.Lookup != nil {
+					p.assume("provider %s always gives the same value for a key (%s)", part.Lookup.Provider, s.name())
+				}
+			})
+		}
 	}
 }
 

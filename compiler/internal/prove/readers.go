@@ -26,6 +26,9 @@ func (p *prover) orderReaders(in *pass) {
 		case w.feedsOwnMatch(r) || writer == reader:
 		case !reader.precedes(writer):
 			p.depend(writer, reader, "%[1]s writes %[3]s, which %[2]s reads", deeper(w.path, r.Path))
+		case r.isOverBefore(writer):
+			reader.fickle = append(reader.fickle, r)
+			reader.link(writer)
 		case r.feedsOneTimeValue() || w.overwrites(r):
 			reader.link(writer)
 		default:
@@ -65,6 +68,8 @@ func (w *write) reaches(r *read) bool {
 		return false
 	case w.verb == removes && w.step != r.step && len(w.path) <= r.shared():
 		return false // the item goes, whatever the reader did to it
+	case w.step != r.step && (w.step.skips(r.Path) || r.shared() == len(r.step.Each) && r.step.skips(w.path)):
+		return false
 	case !r.Shallow:
 		return true
 	case len(w.path) <= len(r.Path):
@@ -94,6 +99,7 @@ func (p *prover) relateOwnStep(w *write, r *read) {
 	s := r.step
 	s.fickle = append(s.fickle, r)
 	switch {
+	case r.isOverBefore(s):
 	case r.isOwnCondition():
 		// A clamp: a second pass writes the same again, or nothing.
 	case r.use == forPairing:
@@ -130,6 +136,6 @@ func (w *write) takesAway(filled *write) bool {
 // overwrites reports whether w, if it runs, replaces all that the reader wrote,
 // so that it does not matter what a second pass reads.
 func (w *write) overwrites(r *read) bool {
-	return w.verb == sets && !w.restores() && len(w.step.Each) <= r.shared() && len(w.step.fickle) == 0 &&
+	return w.verb == sets && !w.restores() && len(w.step.Each) <= r.shared() && len(w.step.fickle) == 0 && w.step.spentBy == nil &&
 		!slices.ContainsFunc(r.step.writes, func(own *write) bool { return !covers(w.path, own.path, r.shared()) })
 }

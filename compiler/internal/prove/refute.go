@@ -1,6 +1,7 @@
 package prove
 
 import (
+	"cmp"
 	"iter"
 	"slices"
 
@@ -58,6 +59,7 @@ func (p *prover) search(k *knot, steps []*step) bool {
 		orders[i] = q.amongAncestors(order)
 	}
 	q.contest = newContest(steps, orders)
+	q.untilDissent = k.chief().trouble == writeClash
 	for _, operation := range operations {
 		if !k.needsTrying(operation, 1) {
 			continue
@@ -119,11 +121,14 @@ func (q *inquiry) outcomeOf(order []*mutation, r *request) outcome {
 }
 
 func (q *inquiry) reportConflict(r *request, first, second []*mutation) bool {
-	a, b := q.outcomeOf(first, r), q.outcomeOf(second, r)
-	if q.judge.fingerprint(a.result) == q.judge.fingerprint(b.result) {
+	disagree := func(r *request) bool {
+		return q.judge.fingerprint(q.outcomeOf(first, r).result) != q.judge.fingerprint(q.outcomeOf(second, r).result)
+	}
+	if !disagree(r) {
 		return false
 	}
-	q.refuseAsConflict(q.knot, r, a, b)
+	r = r.shrink(disagree)
+	q.refuseAsConflict(q.knot, r, q.outcomeOf(first, r), q.outcomeOf(second, r))
 	return true
 }
 
@@ -133,6 +138,11 @@ func (q *inquiry) reportFault(allOrders bool) bool {
 		return false
 	}
 	f := slices.MinFunc(q.entrants, func(a, b *entrant) int { return int(a.fault.breach - b.fault.breach) }).fault
+	f.request.shrink(func(r *request) bool {
+		_, smaller := q.judge.try(f.order, r)
+		f = cmp.Or(smaller, f)
+		return smaller != nil
+	})
 	if q.knot.chief().trouble == writeClash {
 		const mostTried = 24
 		orders, _ := permutations(q.knot.mutations(), mostTried, keepsToAfter)

@@ -104,6 +104,11 @@ func skeleton(path ir.Path, leaf any) any {
 	for _, segment := range slices.Backward(path) {
 		switch {
 		case segment.Items != nil:
+			for _, key := range segment.Items.Where {
+				if len(key.Field) > 0 && key.Value.IsConst() {
+					leaf = with(leaf, key.Field, ir.Clone(key.Value.Const))
+				}
+			}
 			leaf = []any{leaf}
 		case segment == anyField:
 			leaf = object{otherText: leaf}
@@ -189,6 +194,23 @@ func namesFitting(globs []ir.Glob, other string) []any {
 		}
 	}
 	return distinct(names)
+}
+
+// withoutGlobs puts texts in place of the globs among the values, one for each way of fitting them.
+func withoutGlobs(values []any) []any {
+	var globs []ir.Glob
+	var plain []any
+	for _, value := range values {
+		if glob, ok := value.(ir.Glob); ok {
+			globs = append(globs, glob)
+		} else {
+			plain = append(plain, value)
+		}
+	}
+	if globs == nil {
+		return plain
+	}
+	return append(plain, namesFitting(globs, otherText)...)
 }
 
 func distinct(values []any) []any {

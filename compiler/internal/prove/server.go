@@ -15,8 +15,19 @@ type change struct {
 	shallow bool
 }
 
-func (c change) reaches(r *read) bool {
-	return overlap(c.path, r.Path) && (!c.shallow || len(r.Path) <= len(c.path))
+func (c change) reaches(r *read, cause *write) bool {
+	switch depth := len(r.Path); {
+	case len(c.path) < depth:
+		return !c.shallow
+	case len(c.path) == depth || !r.Shallow:
+		return true
+	case finalItems(r.Path) != nil || firstItem(c.path[depth:]) > 0:
+		return false // the server adds no items
+	case len(cause.path) <= depth:
+		return !overlap(cause.path, r.Path) || isOpaque(cause.value) || !mayContain(cause.value, r.Path[len(cause.path):])
+	}
+	// What the write lies in is there already.
+	return !overlap(cause.path, r.Path)
 }
 
 // allowForServer treats the server as one more writer, which always comes last.
@@ -56,7 +67,7 @@ func (p *prover) relateChanges(w *write, reads *index[*read]) {
 	for _, c := range w.serverChanges() {
 		for _, r := range reads.overlapping(c.path) {
 			switch own := r.step == w.step; {
-			case !c.reaches(r) || strangers(w.step, r.step) || r.feedsOneTimeValue():
+			case !c.reaches(r, w) || strangers(w.step, r.step) || r.feedsOneTimeValue() || r.use == forValue && r.step.spentBy != nil:
 			case r.use == forGate && (own || c.shallow || covers(r.Path, w.path, r.shared())):
 				// The gate has seen the write itself.
 			case !overlap(c.path, w.path) && w.step.knowsPresent(c.path):

@@ -3,6 +3,7 @@ package prove
 import (
 	"maps"
 	"slices"
+	"strings"
 
 	"admitc.dev/admitc/compiler/kube"
 	"admitc.dev/admitc/compiler/runtime/ir"
@@ -65,14 +66,14 @@ func (b *shaper) grow(cells []cell, depth int, schema *kube.Schema, sample any) 
 	var storedOnly []any
 	switch {
 	case len(named) > 0:
-		node.options = append(node.options, surroundings(schema, node.names, touched, samples != nil)...)
+		node.options = append(withoutGlobs(node.options), surroundings(schema, node.names, touched, samples != nil)...)
 	case len(listed) > 0:
 		node.items = b.growItems(listed, depth, schema)
 		if typeOf(schema) == kube.Any || !schema.OmitZero {
 			node.options = append(node.options, []any{})
 		}
 	default:
-		node.options = withOther(node.options, schema)
+		node.options = withOther(withoutGlobs(node.options), schema)
 		storedOnly = neighbours(node.options, schema)
 	}
 	node.options = distinct(node.options)
@@ -99,6 +100,9 @@ func withOther(options []any, schema *kube.Schema) []any {
 func neighbours(options []any, schema *kube.Schema) []any {
 	values := []any{otherValue(schema, options)}
 	for _, option := range options {
+		if text, ok := option.(string); ok && text != otherText && strings.Contains(text, otherText) {
+			values = append(values, strings.Replace(text, otherText, otherText+"-2", 1))
+		}
 		if number, ok := option.(int64); ok {
 			values = append(values, number-1, number+1)
 		}

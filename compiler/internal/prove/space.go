@@ -27,6 +27,7 @@ type space struct {
 	// objectSize is how many of the first dimensions belong to the object. On
 	// UPDATE as many come last, and say how the old object's choices differ.
 	objectSize int
+	minimal    object
 	rawToo     bool
 	// restart, where it is chosen, gives the stored pod template a difference that no step cares about.
 	restart                          *shape
@@ -49,7 +50,8 @@ func (p *prover) newSpace(k *knot, steps []*step, operation ir.Operation, purpos
 func (v *survey) space(operation ir.Operation, purpose purpose) *space {
 	w := v.world
 	s := &space{world: w, purpose: purpose, template: v.template, shaper: shaper{update: operation == ir.Update}}
-	s.object = s.growRoot(v.object, w.kind.Schema, w.stored(w.kind.Minimal()))
+	s.minimal = w.kind.Minimal()
+	s.object = s.growRoot(v.object, w.kind.Schema, w.stored(s.minimal))
 	s.objectSize = len(s.sizes)
 	s.namespaceObject = s.growRoot(v.namespace, v.checked.Catalog.Lookup("", "", "Namespace").Schema, object{"metadata": object{}})
 	s.request = s.growRoot(v.request, requestSchema, object{"userInfo": object{}, "options": object{}})
@@ -140,8 +142,27 @@ func (s *space) sample(count int) iter.Seq[*request] {
 	}
 }
 
+// shrink leaves out of a request all that it can while still holds.
+func (r *request) shrink(still func(*request) bool) *request {
+	for d := range r.choices {
+		if r.choices[d] == 0 {
+			continue
+		}
+		fewer := slices.Clone(r.choices)
+		fewer[d] = 0
+		r.space.yieldChoices(fewer, func(smaller *request) bool {
+			if still(smaller) {
+				r = smaller
+			}
+			return false
+		})
+	}
+	return r
+}
+
 func (s *space) yieldChoices(choices []int, yield func(*request) bool) bool {
 	r := s.context(choices)
+	r.space, r.choices = s, slices.Clone(choices)
 	r.written = s.build(choices, r)
 	if r.object = s.world.stored(r.written); r.object == nil {
 		return true
@@ -199,7 +220,7 @@ func (s *space) build(choices []int, r *request) object {
 		with(built, []string{"metadata", "namespace"}, r.namespace)
 	}
 	if s.purpose == searching {
-		complete(built, kind.Minimal(), kind.Schema)
+		complete(built, ir.Clone(s.minimal), kind.Schema)
 	}
 	return built
 }

@@ -14,7 +14,7 @@ const (
 	// maxTrials counts one case in one order as a trial.
 	maxTrials = 50_000
 	// searchCases is how many requests are tried, smallest first, where they cannot all be.
-	searchCases = 300
+	searchCases = 150
 )
 
 var operations = []ir.Operation{ir.Create, ir.Update}

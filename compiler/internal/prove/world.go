@@ -5,6 +5,7 @@ import (
 	"math/big"
 	"slices"
 
+	"admitc.dev/admitc/compiler/celast"
 	"admitc.dev/admitc/compiler/diag"
 	"admitc.dev/admitc/compiler/internal/check"
 	"admitc.dev/admitc/compiler/kube"
@@ -33,6 +34,7 @@ type world struct {
 	server      index[kube.ServerWrite]
 }
 
+func (w *world) steps() []*step  { return slices.Concat(w.create.steps, w.update.steps) }
 func (w *world) passes() []*pass { return []*pass{w.create, w.update} }
 
 // rule is one mutation's part in a world.
@@ -65,6 +67,10 @@ type step struct {
 	// fickle are the reads that the step or its mutation then changes, so that a
 	// second pass may not run the step, or may run it on other input.
 	fickle []*read
+	// spentBy is the step that keeps this one from ever acting twice, if there is one.
+	spentBy *step
+	// itemTerms are the conditions that look at nothing but the item.
+	itemTerms []*celast.Node
 	// next are the steps that depend on this one, and previous those that it depends on.
 	next, previous []*step
 }

@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"admitc.dev/admitc/compiler/kube"
+	"admitc.dev/admitc/compiler/runtime/eval"
 	"admitc.dev/admitc/compiler/runtime/ir"
 )
 
@@ -24,7 +25,7 @@ func (p *prover) orderWriters(in *pass) {
 			for _, other := range in.writes.overlapping(w.path) {
 				sameStep := other.step.rule == s.rule && other.step.Index == s.Index
 				switch {
-				case other.step.id <= s.id || sameStep || exclusive(s, other.step):
+				case other.step.id <= s.id || sameStep || exclusive(s, other.step) || s.skips(other.path) || other.step.skips(w.path):
 				case len(other.path) < len(w.path):
 					p.relateWriters(other, w)
 				default:
@@ -114,6 +115,10 @@ func relateSamePlace(a, b *write) relation {
 		if !a.erases() || a.sameValue(b) {
 			return commute
 		}
+	case [2]verb{sets, rewrites}:
+		if image, ok := a.value.Const.(string); ok && eval.RewriteImage(image, b.edit.Image) == image {
+			return commute
+		}
 	case [2]verb{fills, rewrites}:
 		return leads
 	case [2]verb{removes, rewrites}:
@@ -165,6 +170,8 @@ func relateCrossed(a, b *write) relation {
 // requireSettling checks that first and then second, run twice, do what they do once.
 func (p *prover) requireSettling(first, second *write) {
 	switch {
+	case first.step.spentBy != nil && len(first.step.spentBy.Each) == 0 && second.verb != fills && !second.stub && first.verb != rewrites:
+		// The first is not made again, and the second is idempotent.
 	case !settles(first, second):
 		p.doubt(unsettled, deeper(first.path, second.path), first.step, second.step)
 	case !disturbs(second, first):
@@ -219,12 +226,13 @@ func (s *step) repeatsAfter(earlier *write) bool {
 // requireSameItemOrder looks at an item that is removed and added again. Each
 // pass moves it to the end, past whatever else the last pass appended.
 func (p *prover) requireSameItemOrder(first, second *write) {
-	if !first.erases() || finalItems(first.path) == nil || !second.creates() || len(second.step.Each) >= len(first.path) ||
+	if !first.erases() || second.restores() || finalItems(first.path) == nil || !second.creates() || len(second.step.Each) >= len(first.path) ||
 		len(second.path) < len(first.path) {
 		return
 	}
 	for _, other := range first.step.pass.appenders(parentOf(first.path)) {
-		if other.edit != second.edit && other.step != first.step && !strangers(other.step, second.step) {
+		sameItem := covers(other.path, first.path, len(first.path)-1) && covers(first.path, other.path, len(first.path)-1)
+		if !sameItem && other.step != first.step && !strangers(other.step, second.step) {
 			p.doubt(reordering, parentOf(first.path), first.step, second.step, other.step)
 		}
 	}
