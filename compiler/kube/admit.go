@@ -3,7 +3,7 @@ package kube
 import "slices"
 
 // Admit adds to a defaulted obj what the server adds on CREATE before any mutator runs, as far as that
-// does not depend on other objects in the cluster.
+// does not depend on other objects in the cluster. A Pod gets its part on UPDATE too.
 func (k *Kind) Admit(obj map[string]any) {
 	switch k.GroupKind() {
 	case pod:
