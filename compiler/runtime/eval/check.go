@@ -3,6 +3,7 @@ package eval
 import (
 	"errors"
 	"fmt"
+	"slices"
 
 	"github.com/google/cel-go/common/types"
 	"github.com/google/cel-go/common/types/traits"
@@ -105,8 +106,10 @@ func (in *inspection) listOffenders() error {
 	if !ok {
 		return failed(in.check.Violations, fmt.Errorf("it gives %s, not a list", shapeOf(computed)))
 	}
+	before := len(in.found.Messages)
 	for _, message := range messages {
 		in.offend(fmt.Sprint(message))
 	}
+	slices.Sort(in.found.Messages[before:]) // They are a set, and may come from a map that CEL built.
 	return nil
 }

@@ -48,7 +48,7 @@ func TestAPolicyIsJudgedAsTheIRSays(t *testing.T) {
 		}, `{a: [[0, -1], [-2]]}`, `warn 0 false: 0; -2`},
 		"a list of violations": {func(p *ir.Policy, _ *eval.Request) {
 			p.Checks[0] = ir.Check{On: p.On, Violations: expr("object.a")}
-		}, `{a: [p, q]}`, `warn 0 false: p; q`},
+		}, `{a: [q, p]}`, `warn 0 false: p; q`},
 		"an exception before a failing match": {func(p *ir.Policy, _ *eval.Request) {
 			p.Match.When, p.Exceptions = expr("object.x"), []ir.Exception{{Kinds: []ir.Kind{pod}}}
 		}, `{a: [0]}`, ``},
