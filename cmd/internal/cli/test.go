@@ -15,6 +15,7 @@ import (
 	"admitc.dev/admitc/compiler/diag"
 	"admitc.dev/admitc/compiler/gatekeeper"
 	"admitc.dev/admitc/compiler/kube"
+	"admitc.dev/admitc/compiler/spec"
 )
 
 type testCommand struct {
@@ -54,7 +55,7 @@ func (t *testCommand) run(cmd *cobra.Command, paths []string) error {
 		return err
 	}
 	specs := build.Load(sources)
-	diagnostics := slices.Clone(specs.Diagnostics)
+	diagnostics := slices.DeleteFunc(slices.Clone(specs.Diagnostics), spec.IsNoSpec) // a suite names its own
 	runner := suite.Runner{
 		Target:  t.targets(specs, &diagnostics),
 		Selects: func(test, name string) bool { return pattern.MatchString(test + "/" + name) },
