@@ -10,7 +10,7 @@ import (
 // decision is what the metrics and the decision log learn about a request.
 type decision struct {
 	// request is nil if the body was not a review.
-	request  *reviewRequest
+	request  *review
 	outcome  outcome
 	changed  []string
 	failure  *eval.MutationError
@@ -23,10 +23,10 @@ func (d *decision) attributes(digest string) []slog.Attr {
 	attributes := []slog.Attr{slog.String("outcome", string(d.outcome))}
 	if r := d.request; r != nil {
 		attributes = append(attributes,
-			slog.String("uid", string(r.UID)), slog.String("operation", string(r.Operation)),
-			slog.String("group", r.Kind.Group), slog.String("kind", r.Kind.Kind), slog.String("subresource", r.SubResource),
+			slog.String("uid", r.uid), slog.String("operation", string(r.Operation)),
+			slog.String("group", r.Kind.Group), slog.String("kind", r.Kind.Kind), slog.String("subresource", r.Subresource),
 			slog.String("namespace", r.Namespace), slog.String("name", r.Name),
-			slog.String("user", r.UserInfo.Username), slog.Bool("dryRun", r.DryRun))
+			slog.String("user", r.User.Username), slog.Bool("dryRun", r.DryRun))
 	}
 	if len(d.changed) > 0 {
 		attributes = append(attributes, slog.Any("mutations", d.changed))

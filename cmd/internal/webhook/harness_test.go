@@ -67,13 +67,13 @@ func labelling(pairs ...string) *ir.Program {
 	return program
 }
 
-func reviewOf(namespace, object string) string {
+func podReview(namespace, object string) string {
 	return fmt.Sprintf(`{"apiVersion": "admission.k8s.io/v1", "kind": "AdmissionReview", "request": {
 		"uid": "u-1", "kind": {"version": "v1", "kind": "Pod"}, "operation": "CREATE", "name": "web", "namespace": %q,
 		"userInfo": {"username": "ann"}, "object": %s, "oldObject": null}}`, namespace, object)
 }
 
-var plainReview = reviewOf("shop", `{"metadata": {"labels": {}}}`)
+var plainReview = podReview("shop", `{"metadata": {"labels": {}}}`)
 
 // keyPair is a self-signed certificate for 127.0.0.1.
 type keyPair struct{ cert, key []byte }

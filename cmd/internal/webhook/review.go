@@ -1,96 +1,102 @@
 package webhook
 
 import (
-	"encoding/json"
 	"errors"
 	"fmt"
-	"net/http"
-	"strings"
 
-	admissionv1 "k8s.io/api/admission/v1"
 	authenticationv1 "k8s.io/api/authentication/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/types"
-	kubejson "sigs.k8s.io/json"
 
+	"admitc.dev/admitc/cmd/internal/webhook/plainjson"
 	"admitc.dev/admitc/compiler/runtime/eval"
 	"admitc.dev/admitc/compiler/runtime/ir"
 )
 
-var reviewType = metav1.TypeMeta{APIVersion: "admission.k8s.io/v1", Kind: "AdmissionReview"}
+const reviewVersion, reviewKind = "admission.k8s.io/v1", "AdmissionReview"
 
-// reviewRequest is an admissionv1.AdmissionRequest whose objects are decoded in
-// the same pass as the rest.
-type reviewRequest struct {
-	UID             types.UID                    `json:"uid"`
-	Kind            metav1.GroupVersionKind      `json:"kind"`
-	Resource        metav1.GroupVersionResource  `json:"resource"`
-	SubResource     string                       `json:"subResource"`
-	RequestKind     *metav1.GroupVersionKind     `json:"requestKind"`
-	RequestResource *metav1.GroupVersionResource `json:"requestResource"`
-	Name            string                       `json:"name"`
-	Namespace       string                       `json:"namespace"`
-	Operation       ir.Operation                 `json:"operation"`
-	UserInfo        authenticationv1.UserInfo    `json:"userInfo"`
-	Object          map[string]any               `json:"object"`
-	OldObject       map[string]any               `json:"oldObject"`
-	DryRun          bool                         `json:"dryRun"`
-	Options         map[string]any               `json:"options"`
+// review is the request of an AdmissionReview.
+type review struct {
+	uid string
+	eval.Request
 }
 
-// decodeReview uses the API server's own decoder, and so its limit on nesting.
-func decodeReview(body []byte) (*reviewRequest, error) {
-	var review struct {
-		metav1.TypeMeta
-		Request *reviewRequest `json:"request"`
-	}
-	err := kubejson.UnmarshalCaseSensitivePreserveInts(body, &review)
-	switch request := review.Request; {
-	case err != nil:
+func decodeReview(body string) (*review, error) {
+	document, err := plainjson.Decode(body)
+	if err != nil {
 		return nil, fmt.Errorf("the body is not an AdmissionReview: %w", err)
-	case review.TypeMeta != reviewType:
-		return nil, fmt.Errorf("the body is not an AdmissionReview of %s", reviewType.APIVersion)
-	case request == nil || request.UID == "":
+	}
+	envelope, _ := document.(map[string]any)
+	if fields(envelope).text("apiVersion") != reviewVersion || fields(envelope).text("kind") != reviewKind {
+		return nil, errors.New("the body is not an AdmissionReview of " + reviewVersion)
+	}
+	switch r := reviewOf(fields(envelope).object("request")); {
+	case r.uid == "":
 		return nil, errors.New("the review has no request.uid")
-	case request.Object == nil && (request.Operation == ir.Create || request.Operation == ir.Update):
+	case r.Object == nil && (r.Operation == ir.Create || r.Operation == ir.Update):
 		return nil, errors.New("the review has no request.object")
-	case request.OldObject == nil && request.Operation == ir.Update:
+	case r.OldObject == nil && r.Operation == ir.Update:
 		return nil, errors.New("the review has no request.oldObject")
-	}
-	return review.Request, nil
-}
-
-func (r *reviewRequest) forEvaluator() *eval.Request {
-	return &eval.Request{
-		Operation: r.Operation, Kind: r.Kind, Resource: r.Resource, Subresource: r.SubResource,
-		RequestKind: r.RequestKind, RequestResource: r.RequestResource,
-		Name: r.Name, Namespace: r.Namespace, User: r.UserInfo, DryRun: r.DryRun, Options: r.Options,
-		Object: r.Object, OldObject: r.OldObject,
+	default:
+		return r, nil
 	}
 }
 
-func allow(uid types.UID, mutated eval.Mutated, digest string) (_ *admissionv1.AdmissionResponse, err error) {
-	response := &admissionv1.AdmissionResponse{UID: uid, Allowed: true}
-	if len(mutated.Patch) > 0 {
-		response.PatchType = new(admissionv1.PatchTypeJSONPatch)
-		response.AuditAnnotations = map[string]string{"mutations": strings.Join(mutated.Changed, ","), "bundle": digest}
-		response.Patch, err = json.Marshal(mutated.Patch)
+func reviewOf(request fields) *review {
+	r := &review{uid: request.text("uid"), Request: eval.Request{
+		Operation:   ir.Operation(request.text("operation")),
+		Kind:        request.object("kind").asKind(),
+		Resource:    request.object("resource").asResource(),
+		Subresource: request.text("subResource"),
+		Name:        request.text("name"),
+		Namespace:   request.text("namespace"),
+		User:        request.object("userInfo").asUser(),
+		DryRun:      request["dryRun"] == true,
+		Options:     request.object("options"),
+		Object:      request.object("object"),
+		OldObject:   request.object("oldObject"),
+	}}
+	if kind, resource := request.object("requestKind"), request.object("requestResource"); kind != nil && resource != nil {
+		r.RequestKind, r.RequestResource = new(kind.asKind()), new(resource.asResource())
 	}
-	return response, err
+	return r
 }
 
-func deny(uid types.UID, failure *eval.MutationError, digest string) *admissionv1.AdmissionResponse {
-	return &admissionv1.AdmissionResponse{
-		UID: uid,
-		Result: &metav1.Status{
-			Status: metav1.StatusFailure, Code: http.StatusForbidden, Reason: metav1.StatusReasonForbidden, Message: failure.Error(),
-		},
-		AuditAnnotations: map[string]string{"failed-mutation": failure.Mutation, "bundle": digest},
-	}
+// fields is a part of a review. A field of the wrong type counts as absent.
+type fields map[string]any
+
+func (f fields) text(name string) string {
+	text, _ := f[name].(string)
+	return text
 }
 
-func writeReview(w http.ResponseWriter, response *admissionv1.AdmissionResponse) {
-	w.Header().Set("Content-Type", "application/json")
-	// This fails only if the client has gone.
-	_ = json.NewEncoder(w).Encode(admissionv1.AdmissionReview{TypeMeta: reviewType, Response: response})
+func (f fields) texts(name string) []string {
+	items, _ := f[name].([]any)
+	texts := make([]string, len(items))
+	for i, item := range items {
+		texts[i], _ = item.(string)
+	}
+	return texts
+}
+
+func (f fields) object(name string) fields {
+	object, _ := f[name].(map[string]any)
+	return object
+}
+
+func (f fields) asKind() metav1.GroupVersionKind {
+	return metav1.GroupVersionKind{Group: f.text("group"), Version: f.text("version"), Kind: f.text("kind")}
+}
+
+func (f fields) asResource() metav1.GroupVersionResource {
+	return metav1.GroupVersionResource{Group: f.text("group"), Version: f.text("version"), Resource: f.text("resource")}
+}
+
+func (f fields) asUser() authenticationv1.UserInfo {
+	user := authenticationv1.UserInfo{Username: f.text("username"), UID: f.text("uid"), Groups: f.texts("groups")}
+	extra := f.object("extra")
+	user.Extra = make(map[string]authenticationv1.ExtraValue, len(extra))
+	for key := range extra {
+		user.Extra[key] = extra.texts(key)
+	}
+	return user
 }

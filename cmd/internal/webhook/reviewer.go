@@ -8,11 +8,11 @@ import (
 	"log/slog"
 	"net/http"
 	"runtime/debug"
+	"strconv"
 	"sync/atomic"
 	"time"
 
 	"golang.org/x/sync/semaphore"
-	admissionv1 "k8s.io/api/admission/v1"
 
 	"admitc.dev/admitc/compiler/runtime/eval"
 	"admitc.dev/admitc/compiler/runtime/ir"
@@ -63,9 +63,12 @@ func httpErrorf(status int, format string, args ...any) *httpError {
 func (v *reviewer) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	start := time.Now()
 	var d decision
-	response, problem := v.review(w, r, &d)
-	if problem == nil {
-		writeReview(w, response)
+	b := bufferPool.Get().(*buffers)
+	defer b.release()
+	if problem := v.answer(w, r, &d, b); problem == nil {
+		w.Header().Set("Content-Type", "application/json")
+		w.Header().Set("Content-Length", strconv.Itoa(len(b.response)))
+		_, _ = w.Write(b.response) // This fails only if the client has gone.
 	} else {
 		d.outcome, d.changed = refused, nil
 		if problem.status >= http.StatusInternalServerError {
@@ -80,7 +83,8 @@ func (v *reviewer) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	}
 }
 
-func (v *reviewer) review(w http.ResponseWriter, r *http.Request, d *decision) (_ *admissionv1.AdmissionResponse, problem *httpError) {
+// answer leaves the response in b.
+func (v *reviewer) answer(w http.ResponseWriter, r *http.Request, d *decision, b *buffers) (problem *httpError) {
 	defer func() {
 		if cause := recover(); cause != nil {
 			v.log.Error("a request panicked", "panic", fmt.Sprint(cause), "stack", string(debug.Stack()))
@@ -90,27 +94,26 @@ func (v *reviewer) review(w http.ResponseWriter, r *http.Request, d *decision) (
 	defer v.inFlight.Add(-1)
 	if v.inFlight.Add(1) > maxConcurrent {
 		w.Header().Set("Retry-After", "1")
-		return nil, httpErrorf(http.StatusTooManyRequests, "more than %d requests are in flight", maxConcurrent)
+		return httpErrorf(http.StatusTooManyRequests, "more than %d requests are in flight", maxConcurrent)
 	}
 	ctx, cancel := context.WithTimeoutCause(r.Context(), timeFor(r), errTimeout)
 	defer cancel()
-	body, problem := readBody(w, r)
-	if problem != nil {
-		return nil, problem
+	if problem := b.readBody(w, r); problem != nil {
+		return problem
 	}
-	if err := v.bytesInWork.Acquire(ctx, int64(len(body))); err != nil {
-		return nil, &httpError{http.StatusServiceUnavailable, context.Cause(ctx)}
+	if err := v.bytesInWork.Acquire(ctx, int64(len(b.body))); err != nil {
+		return &httpError{http.StatusServiceUnavailable, context.Cause(ctx)}
 	}
-	defer v.bytesInWork.Release(int64(len(body)))
+	defer v.bytesInWork.Release(int64(len(b.body)))
 	var err error
-	if d.request, err = decodeReview(body); err != nil {
-		return nil, &httpError{http.StatusBadRequest, err}
+	if d.request, err = decodeReview(string(b.body)); err != nil {
+		return &httpError{http.StatusBadRequest, err}
 	}
-	return v.decide(ctx, d)
+	return v.decide(ctx, d, b)
 }
 
-func (v *reviewer) decide(ctx context.Context, d *decision) (*admissionv1.AdmissionResponse, *httpError) {
-	request := d.request.forEvaluator()
+func (v *reviewer) decide(ctx context.Context, d *decision, b *buffers) *httpError {
+	request := &d.request.Request
 	request.Resolve = v.resolve
 	if v.namespaces != nil {
 		request.NamespaceObject = func(ctx context.Context) (map[string]any, error) {
@@ -118,21 +121,23 @@ func (v *reviewer) decide(ctx context.Context, d *decision) (*admissionv1.Admiss
 		}
 	}
 	mutated, err := v.evaluator.Mutate(ctx, request)
-	if errors.As(err, &d.failure) {
-		if ctx.Err() != nil || errors.Is(err, errAPIServer) {
-			return nil, &httpError{http.StatusServiceUnavailable, err}
+	d.failure, _ = errors.AsType[*eval.MutationError](err)
+	switch {
+	case err == nil:
+		if d.outcome, d.changed = unchanged, mutated.Changed; len(d.changed) > 0 {
+			d.outcome = patched
 		}
+		err = b.allow(d.request.uid, mutated, v.digest)
+	case ctx.Err() != nil || errors.Is(err, errAPIServer):
+		return &httpError{http.StatusServiceUnavailable, err}
+	default:
 		d.outcome = denied
-		return deny(d.request.UID, d.failure, v.digest), nil
+		err = b.deny(d.request.uid, d.failure, v.digest)
 	}
-	if d.outcome, d.changed = unchanged, mutated.Changed; len(d.changed) > 0 {
-		d.outcome = patched
-	}
-	response, err := allow(d.request.UID, mutated, v.digest)
 	if err != nil {
-		return nil, httpErrorf(http.StatusInternalServerError, "encoding the patch: %w", err)
+		return httpErrorf(http.StatusInternalServerError, "encoding the response: %w", err)
 	}
-	return response, nil
+	return nil
 }
 
 var errTimeout = errors.New("the request's time is up")
@@ -147,18 +152,18 @@ func timeFor(r *http.Request) time.Duration {
 
 var errTooLarge = fmt.Errorf("the body is larger than %d MiB", maxBodyBytes>>20)
 
-func readBody(w http.ResponseWriter, r *http.Request) ([]byte, *httpError) {
+// readBody spends memory on the bytes that have come, not on those announced.
+func (b *buffers) readBody(w http.ResponseWriter, r *http.Request) *httpError {
 	if r.ContentLength > maxBodyBytes {
-		return nil, &httpError{http.StatusRequestEntityTooLarge, errTooLarge}
+		return &httpError{http.StatusRequestEntityTooLarge, errTooLarge}
 	}
-	// Beyond this, memory is spent on bytes that have come, not on those announced.
-	const trustedLength = 64 << 10
-	body := bytes.NewBuffer(make([]byte, 0, min(r.ContentLength, trustedLength)+bytes.MinRead))
+	body := bytes.NewBuffer(b.body[:0])
 	_, err := body.ReadFrom(http.MaxBytesReader(w, r.Body, maxBodyBytes))
+	b.body = body.Bytes()
 	if _, tooLarge := errors.AsType[*http.MaxBytesError](err); tooLarge {
-		return nil, &httpError{http.StatusRequestEntityTooLarge, errTooLarge}
+		return &httpError{http.StatusRequestEntityTooLarge, errTooLarge}
 	} else if err != nil {
-		return nil, httpErrorf(http.StatusBadRequest, "reading the body: %w", err)
+		return httpErrorf(http.StatusBadRequest, "reading the body: %w", err)
 	}
-	return body.Bytes(), nil
+	return nil
 }

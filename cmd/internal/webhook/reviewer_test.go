@@ -13,6 +13,10 @@ import (
 	"testing/iotest"
 
 	jsonpatch "github.com/evanphx/json-patch/v5"
+	"github.com/google/go-cmp/cmp"
+	admissionv1 "k8s.io/api/admission/v1"
+	authenticationv1 "k8s.io/api/authentication/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"admitc.dev/admitc/compiler/runtime/bundle"
 	"admitc.dev/admitc/compiler/runtime/eval"
@@ -37,7 +41,7 @@ func wantReply(t *testing.T, got reply, status int, text string) {
 }
 
 func nested(depth int) string {
-	return reviewOf("shop", `{"a": `+strings.Repeat("[", depth)+strings.Repeat("]", depth)+"}")
+	return podReview("shop", `{"a": `+strings.Repeat("[", depth)+strings.Repeat("]", depth)+"}")
 }
 
 func TestWhatIsNoReviewOrPastALimitIsRefused(t *testing.T) {
@@ -46,7 +50,7 @@ func TestWhatIsNoReviewOrPastALimitIsRefused(t *testing.T) {
 		"not an AdmissionReview: ": "{",
 		"admission.k8s.io/v1":      strings.Replace(plainReview, "k8s.io/v1", "k8s.io/v1beta1", 1),
 		"no request.uid":           strings.Replace(plainReview, "u-1", "", 1),
-		"no request.object":        reviewOf("shop", "null"),
+		"no request.object":        podReview("shop", "null"),
 		"no request.oldObject":     strings.Replace(plainReview, "CREATE", "UPDATE", 1),
 		"exceeded max depth":       nested(10_000),
 	} {
@@ -61,8 +65,8 @@ func TestWhatAnAPIServerCanSendIsAnswered(t *testing.T) {
 	v := reviewerOf(labelling("a", `"x"`))
 	for _, body := range []string{
 		nested(9_990),
-		reviewOf("shop", `{"a": "`+strings.Repeat(`\u0001`, 3<<20)+`"}`),
-		strings.Replace(reviewOf("shop", "null"), "CREATE", "DELETE", 1),
+		podReview("shop", `{"a": "`+strings.Repeat(`\u0001`, 3<<20)+`"}`),
+		strings.Replace(podReview("shop", "null"), "CREATE", "DELETE", 1),
 	} {
 		wantReply(t, ask(v, "", strings.NewReader(body)), http.StatusOK, `"allowed":true`)
 	}
@@ -119,9 +123,9 @@ func FuzzReview(f *testing.F) {
 	}
 	pod := string(must(os.ReadFile(folder + "pod.json")))
 	f.Add(plainReview)
-	f.Add(reviewOf("shop", pod))
-	f.Add(strings.NewReplacer("CREATE", "UPDATE", `"oldObject": null`, `"oldObject": `+pod).Replace(reviewOf("shop", pod)))
-	f.Add(reviewOf("", `{"metadata": [], "spec": {"containers": [null, 1, {"env": {}}]}}`))
+	f.Add(podReview("shop", pod))
+	f.Add(strings.NewReplacer("CREATE", "UPDATE", `"oldObject": null`, `"oldObject": `+pod).Replace(podReview("shop", pod)))
+	f.Add(podReview("", `{"metadata": [], "spec": {"containers": [null, 1, {"env": {}}]}}`))
 	v := reviewerOf(program)
 	f.Fuzz(func(t *testing.T, body string) {
 		reply := ask(v, "", strings.NewReader(body))
@@ -129,10 +133,32 @@ func FuzzReview(f *testing.F) {
 			t.Fatalf("got %+v", reply)
 		}
 		if patch := reply.response().Patch; patch != nil {
-			object := must(json.Marshal(must(decodeReview([]byte(body))).Object))
+			object := must(json.Marshal(must(decodeReview(body)).Object))
 			if _, err := must(jsonpatch.DecodePatch(patch)).Apply(object); err != nil {
 				t.Fatalf("%s does not apply: %v", patch, err)
 			}
 		}
 	})
+}
+
+func TestEveryFieldOfARequestReachesTheEvaluator(t *testing.T) {
+	sent := admissionv1.AdmissionRequest{
+		UID: "u", Operation: admissionv1.Update, SubResource: "sub", Name: "name", Namespace: "shop", DryRun: new(true),
+		Kind: metav1.GroupVersionKind{Group: "g", Version: "v2", Kind: "K"}, RequestKind: &metav1.GroupVersionKind{Version: "v1"},
+		Resource: metav1.GroupVersionResource{Group: "g", Version: "v2", Resource: "ks"}, RequestResource: &metav1.GroupVersionResource{Version: "v1"},
+		UserInfo: authenticationv1.UserInfo{
+			Username: "ann", UID: "7", Groups: []string{"dev"}, Extra: map[string]authenticationv1.ExtraValue{"scope": {"a", "b"}},
+		},
+	}
+	sent.Object.Raw, sent.OldObject.Raw, sent.Options.Raw = []byte(`{"a": 1}`), []byte(`{"a": 2}`), []byte(`{"a": 3}`)
+	got := must(decodeReview(string(must(json.Marshal(admissionv1.AdmissionReview{
+		TypeMeta: metav1.TypeMeta{APIVersion: reviewVersion, Kind: reviewKind}, Request: &sent,
+	})))))
+	if diff := cmp.Diff(eval.Request{
+		Operation: ir.Update, Subresource: "sub", Name: "name", Namespace: "shop", DryRun: true, User: sent.UserInfo,
+		Kind: sent.Kind, RequestKind: sent.RequestKind, Resource: sent.Resource, RequestResource: sent.RequestResource,
+		Object: map[string]any{"a": int64(1)}, OldObject: map[string]any{"a": int64(2)}, Options: map[string]any{"a": int64(3)},
+	}, got.Request); diff != "" {
+		t.Errorf("-want +got:\n%s", diff)
+	}
 }

@@ -23,15 +23,15 @@ func TestDecisionsReachTheAuditLogTheMetricsAndTheDecisionLog(t *testing.T) {
 	digest := bundle.Digest(must(bundle.Encode(program)))
 	r := start(t, program, "--decision-log")
 
-	allowed := r.mutate(reviewOf("shop", `{"key": "k", "metadata": {"labels": {"k": "s3cret", "same": "x"}}}`)).response()
+	allowed := r.mutate(podReview("shop", `{"key": "k", "metadata": {"labels": {"k": "s3cret", "same": "x"}}}`)).response()
 	got := fmt.Sprintln(allowed.UID, allowed.Allowed, string(allowed.Patch), allowed.AuditAnnotations)
 	if want := `u-1 true [{"op":"add","path":"/metadata/labels/team","value":"s3cret"}] map[bundle:` + digest + " mutations:team]\n"; got != want {
 		t.Errorf("got  %swant %s", got, want)
 	}
-	if same := r.mutate(reviewOf("shop", `{"key": "team", "metadata": {"labels": {"team": "a", "same": "x"}}}`)).response(); !same.Allowed || same.Patch != nil {
+	if same := r.mutate(podReview("shop", `{"key": "team", "metadata": {"labels": {"team": "a", "same": "x"}}}`)).response(); !same.Allowed || same.Patch != nil {
 		t.Errorf("an object that needs nothing got %v", same)
 	}
-	denial := r.mutate(reviewOf("shop", `{"key": "s3cret"}`)).response()
+	denial := r.mutate(podReview("shop", `{"key": "s3cret"}`)).response()
 	if denial.Allowed || denial.Patch != nil {
 		t.Errorf("a failing mutation gave %v", denial)
 	}
@@ -192,9 +192,9 @@ func TestNamespacesComeFromTheCacheAndThenFromTheServer(t *testing.T) {
 	}
 	close(mayList)
 	eventually(t, "readiness", r.ready)
-	wantAll(t, string(r.mutate(reviewOf("shop", "{}")).response().Patch), `"list"`)
-	wantAll(t, string(r.mutate(reviewOf("newer", "{}")).response().Patch), `"get"`)
-	if reply := r.mutate(reviewOf("broken", "{}")); reply.status != http.StatusServiceUnavailable {
+	wantAll(t, string(r.mutate(podReview("shop", "{}")).response().Patch), `"list"`)
+	wantAll(t, string(r.mutate(podReview("newer", "{}")).response().Patch), `"get"`)
+	if reply := r.mutate(podReview("broken", "{}")); reply.status != http.StatusServiceUnavailable {
 		t.Errorf("an unreadable namespace should be left to the failure policy, but gave %+v", reply)
 	}
 }

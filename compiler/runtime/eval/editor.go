@@ -18,6 +18,9 @@ type editor struct {
 
 func (e *editor) record(op string, at *place, value any) {
 	e.pointer = at.appendPointer(e.pointer[:0])
+	if len(e.patch) == cap(e.patch) {
+		e.patch = slices.Grow(e.patch, max(16, len(e.patch))) // append grows long slices too timidly.
+	}
 	e.patch = append(e.patch, PatchOperation{Op: op, Path: string(e.pointer), Value: value})
 }
 
@@ -25,6 +28,13 @@ func (e *editor) record(op string, at *place, value any) {
 func (e *editor) set(at *place, value any) {
 	if at.value == nil && at.items != nil {
 		e.insert(at, value)
+		return
+	}
+	if item := at.parent; item.value == nil && item.items != nil {
+		fields := itemWith(item.items.Where)
+		fields[at.field] = value
+		e.insert(item, fields)
+		at.value = item.value.(map[string]any)[at.field]
 		return
 	}
 	if at.value == nil {

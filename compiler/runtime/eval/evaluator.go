@@ -23,7 +23,7 @@ type Evaluator struct {
 // New prepares a program, which must not change afterwards. It is cheap: CEL is
 // compiled on first use, once for the whole process.
 func New(program *ir.Program) (*Evaluator, error) {
-	e := &Evaluator{program: program, ruleIndex: index{}, policyIndex: index{}}
+	e := &Evaluator{program: program, ruleIndex: newIndex(program.Mutations), policyIndex: newIndex(nil)}
 	for _, mutation := range program.Mutations {
 		for i := range mutation.Rules {
 			prepared, err := newRule(mutation.Name, &mutation.Rules[i])

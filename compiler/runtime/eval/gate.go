@@ -17,7 +17,7 @@ type baseline struct {
 func (p *pass) baselineObject() (map[string]any, error) {
 	b := p.baseline
 	if !b.done {
-		own := &pass{plan: p.plan, root: place{value: b.object}, scope: scope{run: &p.plan.run, object: b.object}}
+		own := &pass{plan: p.plan, scope: scope{run: &p.plan.run, object: b.object}}
 		b.done, b.err = true, own.runAll()
 	}
 	return b.object, b.err

@@ -33,12 +33,29 @@ func selected(item any, keys []ir.Key) bool {
 // selectedIndexes returns the places of the items that have all the keys.
 func selectedIndexes(list []any, keys []ir.Key) []int {
 	var indexes []int
-	for i, item := range list {
-		if selected(item, keys) {
-			indexes = append(indexes, i)
-		}
+	for i := nextSelected(list, 0, keys); i < len(list); i = nextSelected(list, i+1, keys) {
+		indexes = append(indexes, i)
 	}
 	return indexes
+}
+
+// nextSelected returns the first such place from an index on, or the list's length.
+func nextSelected(list []any, from int, keys []ir.Key) int {
+	if len(keys) == 1 && keys[0].Stored == nil {
+		// Many mutations that add to one list spend their time here, nearly always on one name.
+		if wanted, ok := keys[0].Value.Const.(string); ok {
+			for i := from; i < len(list); i++ {
+				if has, ok := keyOf(list[i], &keys[0].KeyField).(string); ok && has == wanted && list[i] != nil {
+					return i
+				}
+			}
+			return len(list)
+		}
+	}
+	for from < len(list) && !selected(list[from], keys) {
+		from++
+	}
+	return from
 }
 
 // same compares two items by their identity, or else as a whole.

@@ -84,7 +84,8 @@ type plan struct {
 type pass struct {
 	editor
 	plan    *plan
-	root    place
+	arena   arena
+	tasks   []task
 	changed []string
 	// baseline is nil in the baseline's own pass, and if no step has a gate.
 	baseline *baseline
@@ -104,7 +105,7 @@ type verdict struct {
 }
 
 func (p *plan) newPass(object map[string]any, trace func(Event)) *pass {
-	pass := &pass{plan: p, root: place{value: object}, scope: scope{run: &p.run, object: object, trace: trace}}
+	pass := &pass{plan: p, scope: scope{run: &p.run, object: object, trace: trace}}
 	if p.gated {
 		pass.baseline = &baseline{object: ir.Clone(object)}
 	}

@@ -58,7 +58,15 @@ func TestAMatchSelectsByScopeNameAndLabels(t *testing.T) {
 func TestAMatchIsJudgedOnceOnWhatEarlierMutationsLeft(t *testing.T) {
 	expect(t, request(`{}`, ""), `{metadata: {labels: {}}, a: 1}`,
 		mutation("first", ir.Match{Namespaces: []ir.Glob{"shop"}}, step(ir.Set, "metadata.labels.x", "z")),
-		mutation("second", ir.Match{LabelSelector: selector("x")}, step(ir.Remove, "metadata.labels.x", ""), step(ir.Set, "a", "1")))
+		mutation("second", ir.Match{LabelSelector: selector("x=z")}, step(ir.Remove, "metadata.labels.x", ""), step(ir.Set, "a", "1")))
+	expect(t, request(`{}`, ""), `{metadata: {labels: {x: z}}, a: 1}`,
+		mutation("first", ir.Match{}, step(ir.Merge, "metadata.labels", "{x: z}")),
+		mutation("second", ir.Match{LabelSelector: selector("x=z")}, step(ir.Set, "a", "1")))
+}
+
+func TestTheStoredLabelsAloneCanBringARuleIn(t *testing.T) {
+	expect(t, request(`{}`, `{metadata: {labels: {x: z}}}`), `{a: 1}`,
+		mutation("m", ir.Match{LabelSelector: selector("x=z")}, step(ir.Set, "a", "1", needs(ir.StoredMatches))))
 }
 
 func TestAStepRunsForTheMatchesItNeeds(t *testing.T) {

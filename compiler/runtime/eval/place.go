@@ -3,12 +3,14 @@ package eval
 import (
 	"fmt"
 	"strconv"
+	"strings"
 
 	"admitc.dev/admitc/compiler/runtime/ir"
 )
 
 // place is a field or a list item of the object, which need not exist yet.
 type place struct {
+	arena  *arena
 	parent *place
 	// value is nil where the place is absent.
 	value any
@@ -21,12 +23,31 @@ type place struct {
 // atEnd is the index of an item that a write would append.
 const atEnd = -1
 
+// arena hands out places, which would otherwise be most of a pass's garbage.
+// None outlives its step.
+type arena struct{ places []place }
+
+func (a *arena) add(p place) *place {
+	if len(a.places) == cap(a.places) {
+		a.places = make([]place, 0, max(32, 2*cap(a.places))) // Those handed out stay where they are.
+	}
+	p.arena = a
+	a.places = append(a.places, p)
+	return &a.places[len(a.places)-1]
+}
+
+// root frees all places, and returns that of the whole object.
+func (a *arena) root(object map[string]any) *place {
+	a.places = a.places[:0]
+	return a.add(place{value: object})
+}
+
 func (p *place) child(name string) (*place, error) {
 	fields, ok := p.value.(map[string]any)
 	if !ok && p.value != nil {
 		return nil, p.misshapen("a map")
 	}
-	return &place{parent: p, value: fields[name], field: name}, nil
+	return p.arena.add(place{parent: p, value: fields[name], field: name}), nil
 }
 
 func (p *place) list() ([]any, error) {
@@ -41,7 +62,7 @@ var everyItem = &ir.Items{}
 
 // item returns the place of an item of the list at p.
 func (p *place) item(index int, items *ir.Items) *place {
-	item := &place{parent: p, items: items, index: index}
+	item := p.arena.add(place{parent: p, items: items, index: index})
 	if list, _ := p.value.([]any); index != atEnd && index < len(list) {
 		item.value = list[index]
 	}
@@ -117,15 +138,7 @@ func (p *place) appendPointer(pointer []byte) []byte {
 	if p.items != nil {
 		return strconv.AppendInt(pointer, int64(p.index), 10)
 	}
-	for _, c := range []byte(p.field) {
-		switch c {
-		case '~':
-			pointer = append(pointer, "~0"...)
-		case '/':
-			pointer = append(pointer, "~1"...)
-		default:
-			pointer = append(pointer, c)
-		}
-	}
-	return pointer
+	return append(pointer, pointerEscapes.Replace(p.field)...)
 }
+
+var pointerEscapes = strings.NewReplacer("~", "~0", "/", "~1")

@@ -68,26 +68,26 @@ type result struct {
 // editItems first judges every item, and only then writes, which is what lets it
 // work in place.
 func (p *pass) editItems(s *step) (ran bool, err error) {
-	var tasks []task
-	err = p.root.each(s.Each, p.plan.request.OldObject, func(item *place) error {
-		defer func() { p.scope.item, p.scope.parent = nil, nil }()
+	p.tasks = p.tasks[:0]
+	err = p.arena.root(p.scope.object).each(s.Each, p.plan.request.OldObject, func(item *place) error {
 		p.scope.item, p.scope.parent = item.innermostItems()
 		admitted, err := p.admits(s, item)
 		if admitted {
-			tasks = append(tasks, p.newTask(s, item))
+			p.tasks = append(p.tasks, p.newTask(s, item))
 		}
 		return err
 	})
+	p.scope.item, p.scope.parent = nil, nil
 	if err != nil {
 		return false, err
 	}
-	for i := range tasks {
-		if err := tasks[i].edit(); err != nil {
+	for i := range p.tasks {
+		if err := p.tasks[i].edit(); err != nil {
 			return true, err
 		}
 	}
 	p.removeDoomed()
-	return len(tasks) > 0, nil
+	return len(p.tasks) > 0, nil
 }
 
 func (p *pass) admits(s *step, item *place) (bool, error) {
