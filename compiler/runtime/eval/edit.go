@@ -23,7 +23,7 @@ func (t *task) apply(edit *ir.Edit) error {
 		return t.restore(t.item, t.stored, path, edit.Op == ir.RestoreOmitted)
 	}
 	var few [2]*place
-	targets, err := reach(few[:0], t.item, path)
+	targets, err := t.reach(few[:0], t.item, path)
 	if edit.Op == ir.Remove {
 		slices.Reverse(targets)
 	}
@@ -35,7 +35,7 @@ func (t *task) apply(edit *ir.Edit) error {
 
 // reach appends the places at the end of an edit's path. A selector that matches
 // nothing leads to the item that a write would create.
-func reach(found []*place, from *place, path ir.Path) (_ []*place, err error) {
+func (t *task) reach(found []*place, from *place, path ir.Path) (_ []*place, err error) {
 	for len(path) > 0 && path[0].Items == nil {
 		if from, err = from.child(path[0].Field); err != nil {
 			return nil, err
@@ -49,12 +49,12 @@ func reach(found []*place, from *place, path ir.Path) (_ []*place, err error) {
 	if err != nil {
 		return nil, err
 	}
-	indexes := selectedIndexes(list, path[0].Items.Where)
+	indexes := t.pass.keys.selectedIndexes(list, path[0].Items.Where)
 	if len(indexes) == 0 {
-		return reach(found, from.item(atEnd, path[0].Items), path[1:])
+		return t.reach(found, from.item(atEnd, path[0].Items), path[1:])
 	}
 	for _, i := range indexes {
-		if found, err = reach(found, from.item(i, path[0].Items), path[1:]); err != nil {
+		if found, err = t.reach(found, from.item(i, path[0].Items), path[1:]); err != nil {
 			return nil, err
 		}
 	}

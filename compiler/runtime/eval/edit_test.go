@@ -2,6 +2,7 @@ package eval_test
 
 import (
 	"fmt"
+	"strings"
 	"testing"
 
 	"pgregory.net/rapid"
@@ -61,6 +62,15 @@ func TestAKeyHoldsInEachSpelling(t *testing.T) {
 	key.Default, key.Stored = "TCP", &ir.Value{Const: "tcp"}
 	expect(t, request(`{a: [{}, {protocol: tcp}, {protocol: UDP}]}`, ""),
 		`{a: [{v: new}, {protocol: tcp, v: new}, {protocol: UDP}]}`, mutation("m", ir.Match{}, s))
+}
+
+func TestALongListIsSearchedAsItIsNow(t *testing.T) {
+	filler := strings.Repeat("{k: other}, ", 40)
+	expect(t, request("{a: ["+filler+"{k: old}, {k: gone}]}", ""), "{a: ["+filler+"{k: renamed, v: 1}, {k: new, v: 2}, {k: old, v: 3}, {k: last, v: 5}]}",
+		mutation("m", ir.Match{},
+			step(ir.Set, "a[k=new].v", "1"), step(ir.Set, "a[k=new].v", "2"),
+			step(ir.Set, "a[k=old].k", "renamed"), step(ir.Set, "a[k=renamed].v", "1"), step(ir.Set, "a[k=old].v", "3"),
+			step(ir.Remove, "a[k=gone]", ""), step(ir.Set, "a[k=last].v", "4"), step(ir.Set, "a[k=last].v", "5")))
 }
 
 func TestAMutationThatUndoesItselfRecordsNothing(t *testing.T) {

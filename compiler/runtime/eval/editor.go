@@ -14,13 +14,12 @@ type editor struct {
 	// doomed are step items to be removed once their indexes are no longer needed.
 	doomed  []*place
 	pointer []byte
+	keys    keyCache
 }
 
 func (e *editor) record(op string, at *place, value any) {
+	e.keys.forget(at)
 	e.pointer = at.appendPointer(e.pointer[:0])
-	if len(e.patch) == cap(e.patch) {
-		e.patch = slices.Grow(e.patch, max(16, len(e.patch))) // append grows long slices too timidly.
-	}
 	e.patch = append(e.patch, PatchOperation{Op: op, Path: string(e.pointer), Value: value})
 }
 

@@ -23,39 +23,31 @@ func selected(item any, keys []ir.Key) bool {
 	for i := range keys {
 		key := &keys[i]
 		has := keyOf(item, &key.KeyField)
-		if !ir.Equal(has, key.Value.Const) && (key.Stored == nil || !ir.Equal(has, key.Stored.Const)) {
+		if !equal(has, key.Value.Const) && (key.Stored == nil || !equal(has, key.Stored.Const)) {
 			return false
 		}
 	}
 	return item != nil
 }
 
+// equal is ir.Equal, quicker for the strings that most keys are.
+func equal(a, b any) bool {
+	if a, ok := a.(string); ok {
+		b, ok := b.(string)
+		return ok && a == b
+	}
+	return ir.Equal(a, b)
+}
+
 // selectedIndexes returns the places of the items that have all the keys.
 func selectedIndexes(list []any, keys []ir.Key) []int {
 	var indexes []int
-	for i := nextSelected(list, 0, keys); i < len(list); i = nextSelected(list, i+1, keys) {
-		indexes = append(indexes, i)
-	}
-	return indexes
-}
-
-// nextSelected returns the first such place from an index on, or the list's length.
-func nextSelected(list []any, from int, keys []ir.Key) int {
-	if len(keys) == 1 && keys[0].Stored == nil {
-		// Many mutations that add to one list spend their time here, nearly always on one name.
-		if wanted, ok := keys[0].Value.Const.(string); ok {
-			for i := from; i < len(list); i++ {
-				if has, ok := keyOf(list[i], &keys[0].KeyField).(string); ok && has == wanted && list[i] != nil {
-					return i
-				}
-			}
-			return len(list)
+	for i, item := range list {
+		if selected(item, keys) {
+			indexes = append(indexes, i)
 		}
 	}
-	for from < len(list) && !selected(list[from], keys) {
-		from++
-	}
-	return from
+	return indexes
 }
 
 // same compares two items by their identity, or else as a whole.

@@ -67,6 +67,9 @@ func (e *Evaluator) Mutate(ctx context.Context, request *Request) (Mutated, erro
 	if err := pass.runAll(); err != nil {
 		return Mutated{}, err
 	}
+	if len(pass.patch) == 0 {
+		return Mutated{Object: request.Object}, nil
+	}
 	return Mutated{Object: request.Object, Patch: pass.patch, Changed: pass.changed}, nil
 }
 
@@ -106,6 +109,7 @@ type verdict struct {
 
 func (p *plan) newPass(object map[string]any, trace func(Event)) *pass {
 	pass := &pass{plan: p, scope: scope{run: &p.run, object: object, trace: trace}}
+	pass.patch, pass.changed = make([]PatchOperation, 0, 2*len(p.rules)), make([]string, 0, len(p.rules))
 	if p.gated {
 		pass.baseline = &baseline{object: ir.Clone(object)}
 	}
