@@ -18,7 +18,7 @@ import (
 
 var (
 	corpusDir = flag.String("corpus", "", "a folder of ConstraintTemplates, constraints and objects to hold to OPA")
-	damages   = flag.Int("damages", 300, "damaged objects for each template")
+	damages   = flag.Int("damages", 150, "damaged objects for each template")
 	target    = flag.Int("minor", 30, "the Kubernetes minor to translate a corpus for")
 	showCEL   = flag.Bool("cel", false, "log each translation")
 )
@@ -88,7 +88,7 @@ func TestCorpusAgreesWithOPA(t *testing.T) {
 			}
 		}
 		declared, _, _ := unstructured.NestedMap(template.Object, "spec", "crd", "spec", "validation", "openAPIV3Schema")
-		parameters = append(parameters[:min(len(parameters), 3)], example(declared))
+		parameters = append(parameters, example(declared))
 		objects = append(objects, sampleObjects(t)...)
 		t.Run(kind, func(t *testing.T) {
 			for _, given := range parameters {

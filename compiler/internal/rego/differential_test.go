@@ -1,6 +1,7 @@
 package rego_test
 
 import (
+	"errors"
 	"fmt"
 	"maps"
 	"math/rand/v2"
@@ -26,6 +27,9 @@ func newPair(main rego.Module, libs []rego.Module, parameters any, minor int) (*
 	}
 	p := &pair{}
 	if p.translation, err = template.Translate(parameters, rego.Target{Minor: minor, Deletes: true}); err != nil {
+		if strings.Contains(err.Error(), "crashed") {
+			return nil, errors.New(err.Error())
+		}
 		return nil, err
 	}
 	if p.oracle, err = newOracle(main, libs, parameters); err != nil {

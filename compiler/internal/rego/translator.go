@@ -74,7 +74,8 @@ func (t *translator) run() (translation Translation, err error) {
 		case abort:
 			err = r.err
 		default:
-			panic(r)
+			// A bug here or in one of OPA's functions costs one template, not the whole compilation.
+			err = errorAt(t.at, fmt.Sprint("the translator crashed: ", r))
 		}
 	}()
 	variables, violations, err := expr.Print(t.violations())
