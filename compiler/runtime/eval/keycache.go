@@ -18,7 +18,7 @@ type listKeys struct {
 	counted int
 }
 
-const longList = 8
+const longList = 24
 
 // selectedIndexes is that function, with a short cut for a key that the list lacks.
 func (c *keyCache) selectedIndexes(list []any, keys []ir.Key) []int {

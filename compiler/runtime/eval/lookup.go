@@ -81,6 +81,34 @@ func (p *plan) resolve(provider string, keys []string) (_ map[string]Answer, err
 	return p.request.Resolve(p.ctx, provider, keys)
 }
 
+// lacksAnswer tries every lookup that the edits would write, before the first of
+// them does. So a rehearsal learns all keys, and an item is edited whole or not at all.
+func (t *task) lacksAnswer() (lacks bool) {
+	for i := range t.step.Edits {
+		edit := &t.step.Edits[i]
+		if edit.Op == ir.Default && !t.hasAbsentTarget(edit) {
+			continue
+		}
+		edit.Value.Walk(func(part ir.Value) {
+			if part.Lookup != nil {
+				_, err := t.lookup(part.Lookup)
+				lacks = lacks || errors.Is(err, errNoAnswer)
+			}
+		})
+	}
+	return lacks
+}
+
+// hasAbsentTarget leaves failures for the edit itself to report.
+func (t *task) hasAbsentTarget(edit *ir.Edit) bool {
+	path, err := t.withConstantKeys(edit.Path)
+	if err != nil {
+		return false
+	}
+	targets, _ := t.reach(nil, t.item, path)
+	return slices.ContainsFunc(targets, func(target *place) bool { return target.value == nil })
+}
+
 func (t *task) lookup(lookup *ir.Lookup) (any, error) {
 	computed, err := t.compute(&lookup.Key)
 	if err != nil {

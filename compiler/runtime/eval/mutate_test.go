@@ -197,6 +197,25 @@ func TestAFailedLookupFollowsItsPolicy(t *testing.T) {
 	}
 }
 
+func TestAStepAsksAtOnceForAllItWouldWriteAndWritesAllOrNothing(t *testing.T) {
+	m := mutation("m", ir.Match{}, step(ir.Set, "constant", "1", func(s *ir.Step) {
+		for _, name := range []string{"good", "bad", "present"} {
+			edit := lookup(name, "p", `"`+name+`"`, ir.LookupIgnore).Rules[0].Create[0].Edits[0]
+			edit.Op = ir.Default
+			s.Edits = append(s.Edits, edit)
+		}
+	}))
+	var calls [][]string
+	r := request(`{present: x}`, "")
+	r.Resolve = func(_ context.Context, _ string, keys []string) (map[string]eval.Answer, error) {
+		calls = append(calls, keys)
+		return map[string]eval.Answer{"good": {Value: "found"}}, nil
+	}
+	if expect(t, r, `{present: x}`, m); fmt.Sprint(calls) != "[[bad good]]" {
+		t.Errorf("the calls were %v", calls)
+	}
+}
+
 func TestTheTraceTellsWhatRanAndWhatChanged(t *testing.T) {
 	var events []eval.Event
 	r := request(`{a: 1}`, "")

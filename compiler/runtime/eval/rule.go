@@ -34,6 +34,7 @@ type step struct {
 	*ir.Step
 	// computed are the expressions in the edits.
 	computed []*ir.Expr
+	looksUp  bool
 }
 
 func newRule(mutation string, given *ir.Rule) (r rule, err error) {
@@ -64,8 +65,9 @@ func (r *rule) newScript(steps []ir.Step) (script, error) {
 		s.excuses = s.excuses || len(given.Excuses) > 0
 		for _, edit := range given.Edits {
 			s.steps[i].computed = append(s.steps[i].computed, edit.Exprs()...)
-			edit.Value.Walk(func(part ir.Value) { s.looksUp = s.looksUp || part.Lookup != nil })
+			edit.Value.Walk(func(part ir.Value) { s.steps[i].looksUp = s.steps[i].looksUp || part.Lookup != nil })
 		}
+		s.looksUp = s.looksUp || s.steps[i].looksUp
 	}
 	return s, nil
 }

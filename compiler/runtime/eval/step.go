@@ -132,12 +132,11 @@ func (t *task) compute(expr *ir.Expr) (any, error) {
 }
 
 func (t *task) edit() error {
+	if t.step.looksUp && t.lacksAnswer() {
+		return nil
+	}
 	for i := range t.step.Edits {
-		err := t.apply(&t.step.Edits[i])
-		if errors.Is(err, errNoAnswer) {
-			return nil
-		}
-		if err != nil {
+		if err := t.apply(&t.step.Edits[i]); err != nil && !errors.Is(err, errNoAnswer) {
 			return err
 		}
 	}
