@@ -14,6 +14,8 @@ type cell struct {
 	values []any
 	// compared is set where it matters what the stored object has.
 	compared bool
+	// closed is set where there is always one of the values.
+	closed bool
 }
 
 // survey collects the cells of some steps, by the part of the request that they lie in.
@@ -24,14 +26,58 @@ type survey struct {
 	names, namespaces          []ir.Glob
 	// guessing adds values that may make a computed part misbehave.
 	guessing bool
+	update   bool
 	// comparing is what the cells that are being added get as compared.
 	comparing bool
 	// template is the place of the pod template, if a gate looks at it.
 	template ir.Path
 }
 
+func (p *prover) survey(k *knot, steps []*step, operation ir.Operation, guessing bool) *survey {
+	v := &survey{prover: p, world: k.world, guessing: guessing, update: operation == ir.Update}
+	for _, s := range steps {
+		v.addStep(s)
+	}
+	for _, s := range k.steps {
+		v.addSources(k, s)
+	}
+	return v
+}
+
+// withParents adds the maps without which some steps would deny the request.
+func (v *survey) withParents(steps []*step) *survey {
+	for _, s := range steps {
+		for _, parent := range v.neededParents(s) {
+			v.add(ir.VarObject, parent)
+		}
+	}
+	return v
+}
+
+// withInputs lets each computed value be any that matters at its place.
+func (v *survey) withInputs(inputs []input) *survey {
+	for _, in := range inputs {
+		values := []any{in.own}
+		for _, c := range v.object {
+			if len(c.path) == len(in.path) && overlap(c.path, in.path) {
+				values = append(values, c.values...)
+			}
+		}
+		if schema := v.world.schemaAt(in.path); schema.Type == kube.Bool {
+			values = []any{true, false}
+		} else if schema.Type == kube.Int {
+			values = append(values, int64(0))
+		}
+		v.request = append(v.request, cell{path: ir.Fields("options", in.option), values: values, closed: true})
+		if v.update {
+			v.object = append(v.object, cell{path: in.path, values: []any{in.own}})
+		}
+	}
+	return v
+}
+
 func (v *survey) add(root string, path ir.Path, values ...any) {
-	switch c := (cell{path, values, v.comparing || root == ir.VarOldObject}); {
+	switch c := (cell{path: path, values: values, compared: v.comparing || root == ir.VarOldObject}); {
 	case isNamespaceName(root, path):
 		v.namespaces = append(v.namespaces, globsOf(values)...)
 	case root == ir.VarRequest && sameLists(path, ir.Fields("name")), root != ir.VarNamespace && sameLists(path, namePath):
@@ -74,9 +120,7 @@ func globsOf(values []any) []ir.Glob {
 
 func (v *survey) addMatch(match ir.Match) {
 	v.names = append(v.names, match.Names...)
-	v.namespaces = slices.Concat(v.namespaces, match.Namespaces, filter(match.ExcludeNamespaces, func(glob ir.Glob) bool {
-		return !slices.Contains(v.checked.Settings.ExcludeNamespaces, glob) // no rule acts there
-	}))
+	v.namespaces = slices.Concat(v.namespaces, match.Namespaces, match.ExcludeNamespaces)
 	for _, f := range slices.Concat(labelFacts(ir.VarObject, match.LabelSelector), labelFacts(v.world.namespaceRoot(), match.NamespaceSelector)) {
 		v.add(f.root, f.path, f.values...)
 	}
@@ -87,6 +131,7 @@ func (v *survey) addMatch(match ir.Match) {
 }
 
 func (v *survey) addStep(s *step) {
+	// Even after CREATE the stored object's match is judged, when it comes back.
 	v.comparing = s.Needs != ir.NewMatches || s.Gate == ir.TemplateChanged || s.rule.Match.OldLabelsToo
 	v.addMatch(s.rule.Match)
 	for _, exception := range s.rule.exceptions() {
@@ -99,16 +144,20 @@ func (v *survey) addStep(s *step) {
 			v.addExpr(expr, s.Each)
 		}
 	}
-	v.comparing = s.Gate != "" || s.pass.world.subresource != ir.MainResource || slices.ContainsFunc(s.writes, (*write).restores)
+	v.comparing = v.update && (s.Gate != "" || s.pass.world.subresource != ir.MainResource || slices.ContainsFunc(s.writes, (*write).restores))
 	for _, w := range s.writes {
 		switch path := v.concrete(w.path); {
 		case w.verb == rewrites:
 			v.add(ir.VarObject, path, imageSamples(w.edit.Image)...)
-		case w.value.IsConst():
+		case w.value.IsConst() && v.comparing:
+			// Otherwise it is as good as any other value to start from.
 			v.add(ir.VarObject, path, w.value.Const)
 		default:
 			v.add(ir.VarObject, path)
 		}
+	}
+	if !v.update {
+		return
 	}
 	switch s.Gate {
 	case ir.TargetChanged:
@@ -138,6 +187,10 @@ func (v *survey) addExpr(expr *ir.Expr, each ir.Path) {
 	tests, others := scope{world: v.world, each: each}.tests(v.parse(expr))
 	for _, t := range tests {
 		v.add(t.root, t.path, t.cases()...)
+		// A test that needs a map fails without it, so there must be a case with the map alone.
+		if needed := t.path[:min(t.needs, len(t.path))]; len(needed) < len(t.path) && (t.root == ir.VarNamespace || v.world.mayLack(needed)) {
+			v.add(t.root, needed)
+		}
 	}
 	if !v.guessing || len(others) == 0 {
 		return

@@ -11,7 +11,9 @@ import (
 
 // contest puts the same requests to several orders of the same steps.
 type contest struct {
-	judge    *judge
+	judge *judge
+	// whole, if set, runs all the steps of the same mutations, and must find a fault too.
+	whole    *judge
 	entrants []*entrant
 	trials   int
 	// untilDissent ends the contest as soon as two orders disagree.
@@ -38,6 +40,14 @@ func (c *contest) survivors() []*entrant {
 	return filter(c.entrants, func(e *entrant) bool { return e.fault == nil })
 }
 
+// leastOrders is how many orders can be expected to see all cases. CREATE weeds them out.
+func (c *contest) leastOrders(operation ir.Operation) int {
+	if operation == ir.Create {
+		return 1
+	}
+	return len(c.survivors())
+}
+
 // run reports whether it came to an end within the budget.
 func (c *contest) run(requests iter.Seq[*request], budget int) bool {
 	alive := c.survivors()
@@ -50,13 +60,23 @@ func (c *contest) run(requests iter.Seq[*request], budget int) bool {
 		}
 		for _, e := range alive {
 			var result object
-			if result, e.fault = c.judge.try(e.order, r); e.fault == nil && len(alive) > 1 {
+			if result, e.fault = c.try(e.order, r); e.fault == nil && len(alive) > 1 {
 				e.history = sha256.Sum256(append(e.history[:], c.judge.fingerprint(result)...))
 			}
 		}
 		alive = slices.DeleteFunc(alive, func(e *entrant) bool { return e.fault != nil })
 	}
 	return true
+}
+
+func (c *contest) try(order []*mutation, r *request) (object, *fault) {
+	result, f := c.judge.try(order, r)
+	if f != nil && c.whole != nil {
+		if _, confirmed := c.whole.try(order, r); confirmed == nil {
+			return nil, nil
+		}
+	}
+	return result, f
 }
 
 // dissenter returns a survivor that does not agree with the first.

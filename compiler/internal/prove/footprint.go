@@ -28,6 +28,8 @@ type write struct {
 	value ir.Value
 	// stub marks the item that an edit creates on the way to its target.
 	stub bool
+	// undone is set where the server may take the write back.
+	undone bool
 }
 
 func (w *write) restores() bool { return w.edit.Op.Restores() }

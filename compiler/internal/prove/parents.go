@@ -127,7 +127,7 @@ func (p *prover) neededParents(s *step) []ir.Path {
 			if t, isTest := within.test(part); isTest {
 				at, ok = t.lookup, true
 			}
-			if ok && at.root == ir.VarObject && at.needs < len(at.path) && within.mayLack(at.path[:at.needs]) &&
+			if ok && at.root == ir.VarObject && at.needs < len(at.path) && within.world.mayLack(at.path[:at.needs]) &&
 				!isLiteral(within.supposing(p.parse(expr), at.path[:at.needs], false)) {
 				parents = append(parents, at.path[:at.needs])
 			}
@@ -139,10 +139,10 @@ func (p *prover) neededParents(s *step) []ir.Path {
 
 func isLiteral(n *celast.Node) bool { return n.Kind == celast.LiteralKind }
 
-// mayLack reports whether a valid object can be without the map.
-func (s scope) mayLack(path ir.Path) bool {
-	if len(path) == 0 || finalItems(path) != nil {
-		return false
+// mayLack reports whether an object can be without the map once the server has decoded it.
+func (w *world) mayLack(path ir.Path) bool {
+	if w.bare == nil {
+		w.bare = w.stored(object{"metadata": object{"name": "example"}})
 	}
-	return !slices.Contains([]string{"metadata", "spec", "template", "jobTemplate"}, path[len(path)-1].Field)
+	return finalItems(path) == nil && isAbsent(partOf(ir.Value{Const: w.bare}, path.Pattern()...))
 }

@@ -60,15 +60,21 @@ func (p *prover) search(k *knot, steps []*step) bool {
 	}
 	q.contest = newContest(steps, orders)
 	q.untilDissent = k.chief().trouble == writeClash
+	everyStep := filter(k.world.steps(), func(s *step) bool {
+		return slices.ContainsFunc(steps, func(member *step) bool { return member.rule == s.rule })
+	})
+	if len(everyStep) > len(steps) {
+		q.whole = newJudge(everyStep)
+	}
 	for _, operation := range operations {
 		if !k.needsTrying(operation, 1) {
 			continue
 		}
-		q.requests = p.newSpace(k, steps, operation, searching).sample(searchCases)
+		q.requests = p.survey(k, steps, operation, true).withParents(everyStep).space().sample(searchCases)
 		if k.has(shapeClash) {
 			return q.reportShapes()
 		}
-		q.run(q.requests, q.trials+maxTrials)
+		q.run(q.requests, q.trials+max(searchTrials, 2*len(orders)))
 		if q.reportDissent() || q.reportFault(all) {
 			return true
 		}
@@ -115,20 +121,24 @@ type outcome struct {
 	err    error
 }
 
-func (q *inquiry) outcomeOf(order []*mutation, r *request) outcome {
-	result, _, err := q.knot.world.run(q.judge.inOrder(order), r, r.object, nil)
-	return outcome{order: order, result: q.knot.world.stored(result), err: err}
+func (j *judge) outcomeOf(order []*mutation, r *request) outcome {
+	result, _, err := j.world.run(j.inOrder(order), r, r.object, nil)
+	return outcome{order: order, result: j.world.stored(result), err: err}
+}
+
+func (j *judge) tellsApart(first, second []*mutation, r *request) bool {
+	return j.fingerprint(j.outcomeOf(first, r).result) != j.fingerprint(j.outcomeOf(second, r).result)
 }
 
 func (q *inquiry) reportConflict(r *request, first, second []*mutation) bool {
 	disagree := func(r *request) bool {
-		return q.judge.fingerprint(q.outcomeOf(first, r).result) != q.judge.fingerprint(q.outcomeOf(second, r).result)
+		return q.judge.tellsApart(first, second, r) && (q.whole == nil || q.whole.tellsApart(first, second, r))
 	}
 	if !disagree(r) {
 		return false
 	}
 	r = r.shrink(disagree)
-	q.refuseAsConflict(q.knot, r, q.outcomeOf(first, r), q.outcomeOf(second, r))
+	q.refuseAsConflict(q.knot, r, q.judge.outcomeOf(first, r), q.judge.outcomeOf(second, r))
 	return true
 }
 
@@ -139,7 +149,7 @@ func (q *inquiry) reportFault(allOrders bool) bool {
 	}
 	f := slices.MinFunc(q.entrants, func(a, b *entrant) int { return int(a.fault.breach - b.fault.breach) }).fault
 	f.request.shrink(func(r *request) bool {
-		_, smaller := q.judge.try(f.order, r)
+		_, smaller := q.try(f.order, r)
 		f = cmp.Or(smaller, f)
 		return smaller != nil
 	})
@@ -167,7 +177,7 @@ func (q *inquiry) reportShapes() bool {
 		if slices.ContainsFunc(steps, trips) {
 			continue
 		}
-		a, b := q.outcomeOf(q.entrants[0].order, r), q.outcomeOf(q.amongAncestors(q.lastOrder()), r)
+		a, b := q.judge.outcomeOf(q.entrants[0].order, r), q.judge.outcomeOf(q.amongAncestors(q.lastOrder()), r)
 		if a.err != nil || b.err != nil || !ir.Equal(a.result, b.result) {
 			q.refuseAsConflict(q.knot, r, a, b)
 			return true

@@ -73,7 +73,7 @@ func (p *prover) findDenial(s *step, policy *check.Policy, order []*mutation) bo
 	v := &survey{prover: p, world: w, guessing: true}
 	v.addStep(s)
 	v.addMatch(policy.Match)
-	for r := range v.space(ir.Create, searching).fitting(s.rule.Match, policy.Match) {
+	for r := range v.space().fitting(s.rule.Match, policy.Match) {
 		violations, known := w.violations(with, r)
 		if len(violations) == 0 {
 			continue
@@ -136,7 +136,7 @@ func (p *prover) findFailure(s *step) bool {
 	evaluator := evaluatorOf(ir.Program{Mutations: []ir.Mutation{mutationOf(steps)}})
 	v := &survey{prover: p, world: w, guessing: true}
 	v.addStep(s)
-	for r := range v.space(ir.Create, searching).fitting(s.rule.Match) {
+	for r := range v.space().fitting(s.rule.Match) {
 		result, changed, _ := w.run(evaluator, r, r.object, nil)
 		if result = w.stored(result); !changed || result == nil {
 			continue

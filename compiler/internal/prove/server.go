@@ -46,7 +46,7 @@ func (p *prover) allowForServer(in *pass) {
 			if !w.stub && (defaultsAreRead || len(reads.overlapping(w.path)) > 0) {
 				p.relateChanges(w, &reads)
 			}
-			if w.isUndone() {
+			if w.undone = w.isUndone(); w.undone {
 				p.doubt(serverUndoes, w.path, s)
 			}
 		}

@@ -37,9 +37,8 @@ func (b *shaper) dimension(size, storedSize int) int {
 	return len(b.sizes) - 1
 }
 
-// grow makes the node for cells whose paths agree up to depth. The sample is
-// what every valid object has there, if anything.
-func (b *shaper) grow(cells []cell, depth int, schema *kube.Schema, sample any) *shape {
+// grow makes the node for cells whose paths agree up to depth.
+func (b *shaper) grow(cells []cell, depth int, schema *kube.Schema) *shape {
 	node := &shape{options: []any{nil}}
 	named := map[string][]cell{}
 	var listed []cell
@@ -59,19 +58,24 @@ func (b *shaper) grow(cells []cell, depth int, schema *kube.Schema, sample any) 
 	if compared && len(node.options) > 1 && len(named)+len(listed) > 0 {
 		b.irregular = "a whole and its parts are compared on UPDATE"
 	}
-	samples, _ := sample.(object)
 	for _, name := range node.names {
-		node.fields = append(node.fields, b.grow(named[name], depth+1, schema.Field(name), samples[name]))
+		node.fields = append(node.fields, b.grow(named[name], depth+1, schema.Field(name)))
 	}
 	var storedOnly []any
 	switch {
+	case len(named) > 0 && touched:
+		node.options = append(withoutGlobs(node.options), surroundings(schema, node.names)...)
 	case len(named) > 0:
-		node.options = append(withoutGlobs(node.options), surroundings(schema, node.names, touched, samples != nil)...)
+		if finalItems(cells[0].path[:depth]) != nil {
+			node.options = append(node.options, object{})
+		}
 	case len(listed) > 0:
 		node.items = b.growItems(listed, depth, schema)
 		if typeOf(schema) == kube.Any || !schema.OmitZero {
 			node.options = append(node.options, []any{})
 		}
+	case len(cells) > 0 && cells[0].closed:
+		node.options = withoutGlobs(node.options[1:])
 	default:
 		node.options = withOther(withoutGlobs(node.options), schema)
 		storedOnly = neighbours(node.options, schema)
@@ -111,15 +115,9 @@ func neighbours(options []any, schema *kube.Schema) []any {
 }
 
 // surroundings returns what a map may hold beside the fields that matter.
-func surroundings(schema *kube.Schema, names []string, touched, alwaysThere bool) []any {
+func surroundings(schema *kube.Schema, names []string) []any {
 	if typeOf(schema) == kube.Object {
-		switch {
-		case touched:
-			return []any{object{}, nthObject(schema, 0, names)}
-		case alwaysThere:
-			return nil
-		}
-		return []any{object{}}
+		return []any{object{}, nthObject(schema, 0, names)}
 	}
 	key, _ := otherValue(nil, anys(names)).(string)
 	options := []any{object{key: nthValue(schema.Field(key), 0)}}
@@ -193,9 +191,9 @@ func (b *shaper) growItem(cells []cell, depth int, schema *kube.Schema, keys []i
 	case len(keys) == 1 && len(keys[0].Field) == 0:
 		node = &shape{options: []any{nil, keys[0].Value.Const}, dimension: b.dimension(2, 1)}
 	case typeOf(schema) == kube.Any && len(keys) > 0:
-		node = b.grow(cells, depth+1, &kube.Schema{Type: kube.Object, Open: true}, nil)
+		node = b.grow(cells, depth+1, &kube.Schema{Type: kube.Object, Open: true})
 	default:
-		node = b.grow(cells, depth+1, schema, nil)
+		node = b.grow(cells, depth+1, schema)
 	}
 	if node.keys = keys; compared {
 		b.storedSizes[node.dimension] = len(node.options) // the item itself may be new

@@ -1,29 +1,24 @@
 package prove
 
 import (
+	"fmt"
 	"iter"
 	"maps"
 	"slices"
 
 	authenticationv1 "k8s.io/api/authentication/v1"
 
+	"admitc.dev/admitc/compiler/internal/check"
 	"admitc.dev/admitc/compiler/kube"
 	"admitc.dev/admitc/compiler/runtime/ir"
-)
-
-// purpose is what a space of requests is for.
-type purpose int
-
-const (
-	exhaustive purpose = iota // every case, valid or not
-	searching                 // valid objects that may show a fault
 )
 
 // space is a set of requests, each given by one choice in each dimension.
 type space struct {
 	shaper
-	world   *world
-	purpose purpose
+	world *world
+	// valid is set for a search, whose objects are shown. An enumeration takes invalid ones too.
+	valid bool
 	// objectSize is how many of the first dimensions belong to the object. On
 	// UPDATE as many come last, and say how the old object's choices differ.
 	objectSize int
@@ -36,26 +31,15 @@ type space struct {
 	name, namespace                  *shape
 }
 
-func (p *prover) newSpace(k *knot, steps []*step, operation ir.Operation, purpose purpose) *space {
-	v := &survey{prover: p, world: k.world, guessing: purpose == searching}
-	for _, s := range steps {
-		v.addStep(s)
-	}
-	for _, s := range k.steps {
-		v.addSources(k, s)
-	}
-	return v.space(operation, purpose)
-}
-
-func (v *survey) space(operation ir.Operation, purpose purpose) *space {
+func (v *survey) space() *space {
 	w := v.world
-	s := &space{world: w, purpose: purpose, template: v.template, shaper: shaper{update: operation == ir.Update}}
+	s := &space{world: w, valid: v.guessing, template: v.template, shaper: shaper{update: v.update}}
 	s.minimal = w.kind.Minimal()
-	s.object = s.growRoot(v.object, w.kind.Schema, w.stored(s.minimal))
+	s.object = s.growRoot(v.object, w.kind.Schema)
 	s.objectSize = len(s.sizes)
-	s.namespaceObject = s.growRoot(v.namespace, v.checked.Catalog.Lookup("", "", "Namespace").Schema, object{"metadata": object{}})
-	s.request = s.growRoot(v.request, requestSchema, object{"userInfo": object{}, "options": object{}})
-	namespaces := namesFitting(v.namespaces, "default")
+	s.namespaceObject = s.growRoot(v.namespace, v.checked.Catalog.Lookup("", "", "Namespace").Schema)
+	s.request = s.growRoot(v.request, requestSchema)
+	namespaces := v.namespaceNames()
 	switch {
 	case w.name.IsNamespace():
 		v.names, namespaces = slices.Concat(v.names, v.namespaces), []any{""}
@@ -71,17 +55,30 @@ func (v *survey) space(operation ir.Operation, purpose purpose) *space {
 		}
 		s.sizes = append(s.sizes, s.storedSizes[:s.objectSize]...)
 	}
-	s.rawToo = purpose == exhaustive && slices.ContainsFunc(v.object, func(c cell) bool {
+	s.rawToo = !s.valid && slices.ContainsFunc(v.object, func(c cell) bool {
 		return slices.ContainsFunc(w.server.overlapping(c.path), func(written kube.ServerWrite) bool { return len(written.Path) == len(c.path) })
 	})
 	return s
 }
 
-func (s *space) growRoot(cells []cell, schema *kube.Schema, sample object) *shape {
+// namespaceNames leaves out those in which no rule acts.
+func (v *survey) namespaceNames() []any {
+	excluded := v.checked.Settings.ExcludeNamespaces
+	if v.checked.Settings.Backend == check.Webhook {
+		excluded = append(slices.Clip(excluded), ir.Glob(v.checked.Settings.WebhookNamespace))
+	}
+	names := filter(namesFitting(v.namespaces, "default"), func(name any) bool { return !ir.MatchesAny(excluded, fmt.Sprint(name)) })
+	if len(names) == 0 {
+		return []any{"default"}
+	}
+	return names
+}
+
+func (s *space) growRoot(cells []cell, schema *kube.Schema) *shape {
 	if len(cells) == 0 {
 		return s.oneOf([]any{object{}})
 	}
-	root := s.grow(cells, 0, schema, sample)
+	root := s.grow(cells, 0, schema)
 	root.options, s.sizes[root.dimension], s.storedSizes[root.dimension] = []any{object{}}, 1, 1
 	return root
 }
@@ -219,7 +216,7 @@ func (s *space) build(choices []int, r *request) object {
 	if r.namespace != "" {
 		with(built, []string{"metadata", "namespace"}, r.namespace)
 	}
-	if s.purpose == searching {
+	if s.valid {
 		complete(built, ir.Clone(s.minimal), kind.Schema)
 	}
 	return built

@@ -9,12 +9,13 @@ import (
 
 // The budget for one knot. Past it, the verdict is unproven.
 const (
-	// maxOrders is every order of seven mutations.
-	maxOrders = 5040
+	// maxOrders is every order of six mutations.
+	maxOrders = 720
 	// maxTrials counts one case in one order as a trial.
-	maxTrials = 50_000
+	maxTrials = 10_000
 	// searchCases is how many requests are tried, smallest first, where they cannot all be.
-	searchCases = 150
+	searchCases  = 100
+	searchTrials = 400
 )
 
 var operations = []ir.Operation{ir.Create, ir.Update}
@@ -55,24 +56,24 @@ func (k *knot) signature() string {
 // enumerate tries every case in every order. It sets the knot's orders if some
 // pass and all of those agree, and otherwise says what stood in the way.
 func (p *prover) enumerate(k *knot) (obstacle string) {
-	steps, obstacle := p.abstract(k)
-	if obstacle != "" {
-		return obstacle
+	finite := p.abstract(k)
+	if finite.obstacle != "" {
+		return finite.obstacle
 	}
 	orders, all := p.candidateOrders(k)
 	if !all {
 		return fmt.Sprintf("there are more than %d orders to try", maxOrders)
 	}
-	c := newContest(steps, orders)
+	c := newContest(finite.steps, orders)
 	for _, operation := range operations {
 		if len(c.survivors()) == 0 || !k.needsTrying(operation, len(c.survivors())) {
 			continue
 		}
-		cases := p.newSpace(k, steps, operation, exhaustive)
+		cases := p.survey(k, finite.steps, operation, false).withInputs(finite.inputs).space()
 		if cases.irregular != "" {
 			return cases.irregular
 		}
-		if cases.size() > maxTrials || !c.run(cases.requests, maxTrials) {
+		if c.trials+cases.size()*c.leastOrders(operation) > maxTrials || !c.run(cases.requests, maxTrials) {
 			return fmt.Sprintf("there are more than %d cases to try", maxTrials)
 		}
 	}

@@ -56,6 +56,9 @@ func (s *step) watched() ir.Path {
 
 func (w *write) overridesOnUpdate(first *write) bool {
 	place := deeper(first.path, w.path)
+	if !w.step.needsNewMatch() && w.step.matchReadsObject() {
+		return false // not after the UPDATE that takes the object out of the match
+	}
 	return slices.ContainsFunc(w.step.twins(w.step.pass.world.update), func(again *step) bool {
 		if again.Needs == ir.OnlyNewMatch || again.Needs == ir.StoredMatches && len(w.step.fickle) > 0 || again.isVolatile() {
 			return false
@@ -76,9 +79,7 @@ func (r *read) isVolatile() bool {
 		r.Root == ir.VarRequest && (len(r.Path) == 0 || !slices.Contains(steadyRequestFields, r.Path[0].Field))
 }
 
-func (s *step) matchReadsObject() bool {
-	return slices.ContainsFunc(s.reads, func(r *read) bool { return r.use == forMatch && r.Root == ir.VarObject })
-}
+func (s *step) matchReadsObject() bool { return s.rule.readsObject }
 
 // orderGates makes sure that a gate which is shut in one pass stays shut in the
 // next. A gate sees the baseline, so what counts is the writes that it hides.

@@ -32,6 +32,8 @@ type world struct {
 	create      *pass
 	update      *pass
 	server      index[kube.ServerWrite]
+	// bare is what the server makes of an object that has only a name.
+	bare object
 }
 
 func (w *world) steps() []*step  { return slices.Concat(w.create.steps, w.update.steps) }
@@ -45,6 +47,8 @@ type rule struct {
 	// labels is what the selectors ask, and facts is that and what When does.
 	labels, facts []fact
 	steps         []*step
+	// readsObject is set where an UPDATE can move an object into the match or out of it.
+	readsObject bool
 }
 
 // pass is a world's steps for one operation.
@@ -93,6 +97,8 @@ func (s *step) precedes(other *step) bool {
 	}
 	return other.mutation().isAfter(s.mutation())
 }
+
+func (s *step) isTwinOf(other *step) bool { return s.rule == other.rule && s.Index == other.Index }
 
 // twins returns the steps of a pass that come from the same step of the spec.
 func (s *step) twins(in *pass) []*step {
@@ -186,6 +192,7 @@ func (p *prover) addRule(r *rule) {
 	r.world.rules = append(r.world.rules, r)
 	p.findFacts(r)
 	matchReads := p.matchReads(r)
+	r.readsObject = slices.ContainsFunc(matchReads, func(each read) bool { return each.Root == ir.VarObject })
 	for _, in := range r.world.passes() {
 		steps := r.Steps(in.operation)
 		for i := range steps {

@@ -23,9 +23,8 @@ func (p *prover) orderWriters(in *pass) {
 	for _, s := range in.steps {
 		for _, w := range s.writes {
 			for _, other := range in.writes.overlapping(w.path) {
-				sameStep := other.step.rule == s.rule && other.step.Index == s.Index
 				switch {
-				case other.step.id <= s.id || sameStep || exclusive(s, other.step) || s.skips(other.path) || other.step.skips(w.path):
+				case other.step.id <= s.id || other.step.isTwinOf(s) || exclusive(s, other.step) || s.skips(other.path) || other.step.skips(w.path):
 				case len(other.path) < len(w.path):
 					p.relateWriters(other, w)
 				default:

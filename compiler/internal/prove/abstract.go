@@ -2,70 +2,15 @@ package prove
 
 import (
 	"fmt"
-	"reflect"
+	"maps"
 	"slices"
 
 	"github.com/google/cel-go/common/operators"
 
 	"admitc.dev/admitc/compiler/celast"
+	"admitc.dev/admitc/compiler/kube"
 	"admitc.dev/admitc/compiler/runtime/ir"
 )
-
-// needsTrying reports whether the operation has cases of its own. An UPDATE has
-// none where it does what CREATE does, or nothing. Nor has one that only restores
-// immutable fields, unless it could tell several orders apart: the server admits
-// it only if those fields end up as they are stored.
-func (k *knot) needsTrying(operation ir.Operation, orders int) bool {
-	if operation == ir.Create {
-		return len(k.stepsOf(ir.Create)) > 0
-	}
-	onUpdate := func(s *step) bool { return s.pass.operation == ir.Update }
-	if !slices.ContainsFunc(k.doubts, func(d *doubt) bool { return slices.ContainsFunc(d.steps, onUpdate) }) {
-		return false
-	}
-	return k.has(hiddenChange) || slices.ContainsFunc(k.updatesByState(), func(steps []*step) bool {
-		return !k.mirrorsCreate(steps) && (orders > 1 || slices.ContainsFunc(steps, (*step).writesMutable))
-	})
-}
-
-func (k *knot) stepsOf(operation ir.Operation) []*step {
-	steps := filter(k.steps, func(s *step) bool { return s.pass.operation == operation })
-	slices.SortFunc(steps, byID)
-	return steps
-}
-
-// updatesByState returns the steps of UPDATE for each state of the stored object.
-func (k *knot) updatesByState() [][]*step {
-	all := k.stepsOf(ir.Update)
-	var states []string
-	for _, s := range all {
-		if s.Stored != nil && !slices.Contains(states, s.Stored.Source) {
-			states = append(states, s.Stored.Source)
-		}
-	}
-	if len(states) != 2 { // a state and its negation
-		return [][]*step{all}
-	}
-	return [][]*step{
-		filter(all, func(s *step) bool { return s.Stored == nil || s.Stored.Source == states[0] }),
-		filter(all, func(s *step) bool { return s.Stored == nil || s.Stored.Source == states[1] }),
-	}
-}
-
-func (k *knot) mirrorsCreate(update []*step) bool {
-	return slices.EqualFunc(k.stepsOf(ir.Create), update, func(created, s *step) bool {
-		bare := *s.Step
-		bare.Gate, bare.Stored = "", nil
-		return s.rule == created.rule && s.Gate == update[0].Gate && s.Gate != ir.TargetChanged &&
-			!s.rule.Match.OldLabelsToo && reflect.DeepEqual(bare, *created.Step)
-	})
-}
-
-func (s *step) writesMutable() bool {
-	return slices.ContainsFunc(s.writes, func(w *write) bool {
-		return !w.restores() || s.Stored == nil && !s.pass.world.kind.Mutability(w.path.Pattern()).Immutable
-	})
-}
 
 // abstraction rewrites a knot so that all its conditions are tests. A term that
 // is no test, but reads nothing that the knot writes, may be true or false: it
@@ -73,26 +18,27 @@ func (s *step) writesMutable() bool {
 type abstraction struct {
 	*prover
 	knot     *knot
+	steps    []*step
 	terms    []string
+	inputs   []input
 	obstacle string
 }
 
-// abstract returns the steps to enumerate, or else why the knot's cases are not finite.
-func (p *prover) abstract(k *knot) ([]*step, string) {
+// abstract gives the steps to enumerate, or else the obstacle to that.
+func (p *prover) abstract(k *knot) *abstraction {
 	a := &abstraction{prover: p, knot: k}
 	if k.has(shapeClash, volatile) {
-		return nil, "that is not a matter of cases"
+		a.refuse("that is not a matter of cases")
 	}
 	rules := map[*rule]*rule{}
-	steps := make([]*step, len(k.steps))
-	for i, s := range k.steps {
+	for _, s := range k.steps {
 		if rules[s.rule] == nil {
 			rules[s.rule] = a.rule(s.rule)
 		}
-		steps[i] = a.step(s, rules[s.rule])
+		a.steps = append(a.steps, a.step(s, rules[s.rule]))
 		a.requireFinite(s)
 	}
-	return steps, a.obstacle
+	return a
 }
 
 func (a *abstraction) refuse(format string, args ...any) {
@@ -135,7 +81,74 @@ func (a *abstraction) step(original *step, r *rule) *step {
 	for i := range s.Excuses {
 		s.Excuses[i].Items = *a.condition(r, &s.Excuses[i].Items, within)
 	}
+	s.Edits, s.writes = slices.Clone(s.Edits), nil
+	for i := range s.Edits {
+		edit := &s.Edits[i]
+		path := s.Each.Join(edit.Path...)
+		if edit.Image != nil || len(ir.Edit{Path: edit.Path}.Exprs()) > 0 {
+			a.refuse("%s computes what it writes to %s", s.name(), path)
+		}
+		edit.Value = a.value(&s, edit.Value, path, edit.Op == ir.Set || edit.Op == ir.Default)
+		s.addWrites(edit)
+	}
+	for i, w := range s.writes {
+		w.undone = original.writes[i].undone
+	}
 	return &s
+}
+
+// value puts an option of the request in place of each computed part. It takes
+// each value that the knot tells apart there, and one of its own.
+func (a *abstraction) value(s *step, value ir.Value, path ir.Path, plain bool) ir.Value {
+	switch {
+	case value.Map != nil:
+		fields := map[string]ir.Value{}
+		for _, name := range slices.Sorted(maps.Keys(value.Map)) {
+			fields[name] = a.value(s, value.Map[name], path.Join(ir.Segment{Field: name}), plain)
+		}
+		return ir.Value{Map: fields}
+	case value.List != nil:
+		items := make([]ir.Value, len(value.List))
+		for i, item := range value.List {
+			items[i] = a.value(s, item, path.Join(everyItem), plain && item.Map != nil)
+		}
+		return ir.Value{List: items}
+	case !isOpaque(value):
+		return value
+	}
+	schema := s.pass.world.schemaAt(path)
+	changes := func(r ir.Read) bool { return r.Root == ir.VarObject && a.knot.mayChange(r.Path) }
+	if !plain || value.Expr == nil || schema == nil || !isScalar(nthValue(schema, 0)) || schema.Type == kube.Any ||
+		slices.ContainsFunc(value.Expr.Reads, changes) || a.knot.selectsBy(path) {
+		a.refuse("%s computes what it writes to %s", s.name(), path)
+		return value
+	}
+	name := a.option(value.Expr.Source + " in " + s.Each.String())
+	a.inputs = append(a.inputs, input{option: name, path: path, own: nthValue(schema, 1000+len(a.inputs))})
+	return ir.Value{Expr: &ir.Expr{Source: celast.Print(celast.Ident(ir.VarRequest).Select("options", name))}}
+}
+
+// input is a computed value that the knot's own writes cannot change.
+type input struct {
+	option string
+	path   ir.Path
+	own    any
+}
+
+// selectsBy reports whether the place is a key of some selector.
+func (k *knot) selectsBy(path ir.Path) bool {
+	return slices.ContainsFunc(k.steps, func(s *step) bool {
+		return slices.ContainsFunc(s.reads, func(r *read) bool {
+			return (r.below > 0 || finalItems(r.Path) != nil && r.Shallow) && overlap(r.Path, path)
+		})
+	})
+}
+
+func (a *abstraction) option(meaning string) string {
+	if !slices.Contains(a.terms, meaning) {
+		a.terms = append(a.terms, meaning)
+	}
+	return fmt.Sprint("term", slices.Index(a.terms, meaning))
 }
 
 func (a *abstraction) condition(r *rule, expr *ir.Expr, within scope) *ir.Expr {
@@ -195,19 +208,11 @@ func (a *abstraction) unknown(term *celast.Node, within scope) *celast.Node {
 	if term.Uses(ir.VarItem, ir.VarParent) {
 		text += " in " + within.each.String()
 	}
-	if !slices.Contains(a.terms, text) {
-		a.terms = append(a.terms, text)
-	}
-	return celast.Ident(ir.VarRequest).Has("options", fmt.Sprint("term", slices.Index(a.terms, text)))
+	return celast.Ident(ir.VarRequest).Has("options", a.option("whether "+text))
 }
 
 // requireFinite looks at all of a step but its conditions.
 func (a *abstraction) requireFinite(s *step) {
-	for _, w := range s.writes {
-		if w.verb == rewrites || len(w.edit.Exprs()) > 0 {
-			a.refuse("%s computes what it writes to %s", s.name(), w.path)
-		}
-	}
 	for _, r := range s.reads {
 		if r.use == forPairing && len(r.writers()) > 0 {
 			a.refuse("the items of %s have no keys by which to compare them on UPDATE", parentOf(r.Path))
