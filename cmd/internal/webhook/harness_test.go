@@ -181,14 +181,14 @@ func replyOf(response *http.Response, err error) reply {
 }
 
 func post(client *http.Client, url, body string) reply {
-	return replyOf(client.Post(url, "application/json", strings.NewReader(body))) //nolint:bodyclose // replyOf does.
+	return replyOf(client.Post(url, "application/json", strings.NewReader(body)))
 }
 
 func (r *replica) mutate(body string) reply {
 	return post(r.client, "https://"+r.address+"/mutate", body)
 }
 
-func (r *replica) get(url string) reply { return replyOf(r.client.Get(url)) } //nolint:bodyclose // replyOf does.
+func (r *replica) get(url string) reply { return replyOf(r.client.Get(url)) }
 
 func (r *replica) ready() bool { return r.get("https://"+r.address+"/readyz").status == http.StatusOK }
 

@@ -153,7 +153,7 @@ func TestShutdownFinishesTheRequestsInFlight(t *testing.T) {
 	ctx := httptrace.WithClientTrace(t.Context(), &httptrace.ClientTrace{Got100Continue: func() { close(begun) }})
 	request := must(http.NewRequestWithContext(ctx, http.MethodPost, "https://"+r.address+"/mutate", body))
 	request.Header.Set("Expect", "100-continue")
-	go func() { replies <- replyOf(r.client.Do(request)) }() //nolint:bodyclose // replyOf does.
+	go func() { replies <- replyOf(r.client.Do(request)) }()
 
 	<-begun
 	r.terminate()

@@ -7,7 +7,7 @@ import (
 
 // run holds what all passes over one request share.
 type run struct {
-	ctx     context.Context //nolint:containedctx // CEL asks for the Namespace through an interface that has none.
+	ctx     context.Context // CEL asks for the Namespace through an interface that has none.
 	request *Request
 
 	requestVariable map[string]any
