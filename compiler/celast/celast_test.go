@@ -61,7 +61,8 @@ func TestOffsetsInPrintedTextMapBackToTheirSource(t *testing.T) {
 	outer, _ := celast.ParseFrom(`"é"   +  v`, "outer")
 	inner, _ := celast.ParseFrom(`  one + two`, "inner")
 	text, originAt := celast.PrintLocated(celast.Substitute(outer, map[string]*celast.Node{"v": inner}))
-	offset := len([]rune(text[:strings.Index(text, "two")]))
+	before, _, _ := strings.Cut(text, "two")
+	offset := len([]rune(before))
 	if got, want := originAt(offset), (celast.Origin{Source: "inner", Offset: 8}); got != want {
 		t.Errorf("got %v, want %v", got, want)
 	}

@@ -54,7 +54,7 @@ func describePath(text string) string {
 
 func TestPathsParseOrFailAtTheirColumn(t *testing.T) {
 	for text, want := range paths {
-		if got := describePath(text); got != want && !(strings.HasPrefix(want, "column") && strings.HasPrefix(got, want)) {
+		if got := describePath(text); got != want && (!strings.HasPrefix(want, "column") || !strings.HasPrefix(got, want)) {
 			t.Errorf("%s: got %s, want %s", text, got, want)
 		}
 	}

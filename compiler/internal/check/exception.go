@@ -12,16 +12,16 @@ import (
 // exception is an Exception that is in force.
 type exception struct {
 	*source
-	spec.Exception
-	kinds []kind
-	match ir.Match
+	written spec.Exception
+	kinds   []kind
+	match   ir.Match
 	// sought is set once a rule of its has been compiled, and applied once it can
 	// excuse something there.
 	sought, applied bool
 }
 
 func (c *checker) exception(written spec.Exception, now time.Time) {
-	e := &exception{source: c.newSource(written.Name.Value, nil), Exception: written}
+	e := &exception{source: c.newSource(written.Name.Value, nil), written: written}
 	sound := c.passes(func() {
 		e.kinds, e.match = c.kinds(written.Match.Kinds, true, false), c.match(written.Match, false)
 		e.validate()
@@ -32,17 +32,17 @@ func (c *checker) exception(written spec.Exception, now time.Time) {
 }
 
 func (e *exception) validate() {
-	if len(e.Exception.Policies)+len(e.Exception.Mutations) == 0 {
-		e.Errorf(diag.Spec, e.Name.Pos, "an Exception names policies, mutations or both")
+	if len(e.written.Policies)+len(e.written.Mutations) == 0 {
+		e.Errorf(diag.Spec, e.written.Name.Pos, "an Exception names policies, mutations or both")
 	}
-	for _, name := range e.Exception.Policies {
+	for _, name := range e.written.Policies {
 		e.refer(policyKind, name)
 	}
-	for _, name := range e.Exception.Mutations {
+	for _, name := range e.written.Mutations {
 		e.refer(mutationKind, name)
 	}
-	match := e.Match
-	if len(match.Operations) > 0 && len(e.Exception.Mutations) > 0 {
+	match := e.written.Match
+	if len(match.Operations) > 0 && len(e.written.Mutations) > 0 {
 		e.Errorf(diag.Spec, match.Operations[0].Pos, "only an Exception from policies has operations")
 	}
 	narrowing := len(match.Kinds) + len(match.Names) + len(match.Namespaces) + len(match.ExcludeNamespaces) + len(match.Operations) +
@@ -50,7 +50,7 @@ func (e *exception) validate() {
 	if narrowing == 0 {
 		e.Errorf(diag.Spec, match.Pos, "an Exception's match cannot be empty").Fix = "to turn a rule off, disable it in the Environment"
 	}
-	for _, text := range []spec.Text{match.When, e.Items} {
+	for _, text := range []spec.Text{match.When, e.written.Items} {
 		if text.Given() {
 			e.parse(text)
 		}
@@ -58,18 +58,18 @@ func (e *exception) validate() {
 }
 
 func (e *exception) expired(now time.Time) bool {
-	if !e.Expires.Given() {
+	if !e.written.Expires.Given() {
 		return false
 	}
-	expiry, err := time.Parse(time.DateOnly, e.Expires.Value)
+	expiry, err := time.Parse(time.DateOnly, e.written.Expires.Value)
 	if err != nil {
-		e.Errorf(diag.Spec, e.Expires.Pos, "expires is a date such as 2027-03-01, not %q", e.Expires.Value)
+		e.Errorf(diag.Spec, e.written.Expires.Pos, "expires is a date such as 2027-03-01, not %q", e.written.Expires.Value)
 		return true
 	}
 	if now.Before(expiry) {
 		return false
 	}
-	warning := e.Warnf(diag.Expired, e.Expires.Pos, "the Exception %s expired on %s, and is left out", e.name, e.Expires.Value)
+	warning := e.Warnf(diag.Expired, e.written.Expires.Pos, "the Exception %s expired on %s, and is left out", e.name, e.written.Expires.Value)
 	warning.Names, warning.Fix = []string{e.name}, "delete it, or set a later date"
 	return true
 }
@@ -77,7 +77,7 @@ func (e *exception) expired(now time.Time) bool {
 func (e *exception) finish() {
 	e.report()
 	if e.sought && !e.applied {
-		e.Warnf(diag.Ineffective, e.Name.Pos, "the Exception %s can excuse nothing: its rules match none of its kinds, "+
+		e.Warnf(diag.Ineffective, e.written.Name.Pos, "the Exception %s can excuse nothing: its rules match none of its kinds, "+
 			"or it has items and they walk no list", e.name).Names = []string{e.name}
 	}
 }
@@ -92,9 +92,9 @@ type applied struct {
 func (c *checker) exceptionsFrom(specKind, name string, at *site) *applied {
 	all := &applied{}
 	for _, e := range c.exceptions {
-		names := e.Exception.Policies
+		names := e.written.Policies
 		if specKind == mutationKind {
-			names = e.Exception.Mutations
+			names = e.written.Mutations
 		}
 		if !slices.Contains(values[string](names), name) {
 			continue
@@ -109,7 +109,7 @@ func (c *checker) exceptionsFrom(specKind, name string, at *site) *applied {
 }
 
 func (e *exception) compileAt(at *site, specKind string) (ir.Exception, bool) {
-	compiled := ir.Exception{Name: e.name, Match: e.match, ItemsOnly: e.Items.Given(), Operations: values[ir.Operation](e.Match.Operations)}
+	compiled := ir.Exception{Name: e.name, Match: e.match, ItemsOnly: e.written.Items.Given(), Operations: values[ir.Operation](e.written.Match.Operations)}
 	for _, k := range e.kinds {
 		if slices.ContainsFunc(at.views, func(v *view) bool { return v.kind.Overlaps(k.Kind) }) {
 			compiled.Kinds = append(compiled.Kinds, k.Kind)
@@ -124,10 +124,10 @@ func (e *exception) compileAt(at *site, specKind string) (ir.Exception, bool) {
 	if !slices.ContainsFunc(at.views, uncovered) {
 		compiled.Kinds = nil
 	}
-	if e.Match.When.Given() {
-		compiled.Match.When = at.excusing(e.Match.When)
+	if e.written.Match.When.Given() {
+		compiled.Match.When = at.excusing(e.written.Match.When)
 		if specKind == mutationKind {
-			compiled.Match.WhenStored = at.onStored(e.parse(e.Match.When))
+			compiled.Match.WhenStored = at.onStored(e.parse(e.written.Match.When))
 		}
 	}
 	return compiled, true
@@ -145,9 +145,9 @@ func (s *site) excusing(text spec.Text) *ir.Expr {
 func (a *applied) excuses(at *site) []ir.Excuse {
 	var excuses []ir.Excuse
 	for index, e := range a.from {
-		if e.Items.Given() && at.meanings[ir.VarItem] != nil {
+		if e.written.Items.Given() && at.meanings[ir.VarItem] != nil {
 			e.applied = true
-			excuses = append(excuses, ir.Excuse{Exception: index, Items: *at.reading(e.source).excusing(e.Items)})
+			excuses = append(excuses, ir.Excuse{Exception: index, Items: *at.reading(e.source).excusing(e.written.Items)})
 		}
 	}
 	return excuses

@@ -44,7 +44,7 @@ func (d *draft) withKeys(item ir.Value, selector *ir.Items) ir.Value {
 		case !visible:
 			d.Errorf(diag.Spec, d.valuePos(), "a value computed as a whole could change %s, the key that the path selects by", name).
 				Fix = "write the item out, and compute its fields"
-		case stated && !(given.IsConst() && key.Value.IsConst() && ir.Equal(given.Const, key.Value.Const)):
+		case stated && !sameConstant(given, key.Value):
 			d.Errorf(diag.Spec, d.valuePos(), "the value rewrites %s, the key that the path selects by", name).
 				Fix = "leave " + name + " out of the value; to rename an item, remove one and set another"
 		default:

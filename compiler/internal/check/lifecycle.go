@@ -48,8 +48,8 @@ func rewritesKey(path ir.Path, edit ir.Edit) bool {
 				continue
 			}
 			// Writing a map around a nested key is fine if it states the same key.
-			written, stated, _ := fieldOf(edit.Value, key.Field[min(len(path)-end, len(key.Field)):])
-			if !stated || !written.IsConst() || !ir.Equal(written.Const, key.Value.Const) {
+			written, _, _ := fieldOf(edit.Value, key.Field[min(len(path)-end, len(key.Field)):])
+			if !sameConstant(written, key.Value) {
 				return true
 			}
 		}

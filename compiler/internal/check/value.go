@@ -169,6 +169,8 @@ func (d *draft) lookup(lookup *spec.Lookup) ir.Value {
 	}}
 }
 
+func sameConstant(a, b ir.Value) bool { return a.IsConst() && ir.Equal(a.Const, b.Const) }
+
 // mapOf makes a map, which is a constant if all of its fields are.
 func mapOf(fields map[string]ir.Value) ir.Value {
 	constant := make(map[string]any, len(fields))
