@@ -224,6 +224,13 @@ func TestNativeRefusesWhatItCannotDoFaithfully(t *testing.T) {
 	}
 }
 
+func TestNativeRefusesAKindThatTheServerCannotConvertForIt(t *testing.T) {
+	output, diagnostics := lower.Lower(compile(t, native+", mutationBackend: Native", mutation("floor", "HorizontalPodAutoscaler", "set: spec.minReplicas, value: 2")))
+	if output != nil || !strings.Contains(diagnostics[0].Message, "several versions") {
+		t.Errorf("got %v", diagnostics)
+	}
+}
+
 func TestAutoSendsItToTheWebhookWithAllThatDependsOnIt(t *testing.T) {
 	output, diagnostics := lower.Lower(compile(t, native+", webhook: {image: example.org/w:1}", beyondCEL...))
 	if output == nil || len(diagnostics) != 1 || diagnostics[0].Severity != diag.Warning {

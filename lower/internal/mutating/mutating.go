@@ -22,7 +22,7 @@ type policySpec = admissionv1.MutatingAdmissionPolicySpec
 // Lower returns the policies, each with its binding, for mutations in their proved
 // order, or else refusals. version is that of the API: v1beta1 has the fields of v1.
 func Lower(mutations []ir.Mutation, catalog *kube.Catalog, version string) ([]render.Group, []Refusal) {
-	if refused := refusals(mutations); len(refused) > 0 {
+	if refused := refusals(mutations, catalog); len(refused) > 0 {
 		return nil, refused
 	}
 	var policies []*policy

@@ -4,7 +4,9 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strings"
 
+	"admitc.dev/admitc/compiler/kube"
 	"admitc.dev/admitc/compiler/runtime/ir"
 )
 
@@ -18,12 +20,12 @@ type Refusal struct {
 }
 
 // refusals returns, for each mutation that has one, the first part that CEL cannot do faithfully.
-func refusals(mutations []ir.Mutation) []Refusal {
+func refusals(mutations []ir.Mutation, catalog *kube.Catalog) []Refusal {
 	var refused []Refusal
 	versions := map[string]string{}
 	for _, mutation := range mutations {
 		for i := range mutation.Rules {
-			if step, reason := obstacle(&mutation.Rules[i], versions); reason != "" {
+			if step, reason := obstacle(&mutation.Rules[i], catalog, versions); reason != "" {
 				refused = append(refused, Refusal{[]string{mutation.Name}, step, reason})
 				break
 			}
@@ -32,7 +34,10 @@ func refusals(mutations []ir.Mutation) []Refusal {
 	return refused
 }
 
-func obstacle(r *ir.Rule, versions map[string]string) (step int, reason string) {
+func obstacle(r *ir.Rule, catalog *kube.Catalog, versions map[string]string) (step int, reason string) {
+	if r.Kind.Version != "" && stableVersions(r.Kind, catalog) > 1 {
+		return -1, fmt.Sprintf("%s is served in several versions, and the API server denies a request that it must convert for a mutating policy", r.Kind)
+	}
 	if version, kind := r.Kind.Version, r.Kind.String(); versions[kind] == "" {
 		versions[kind] = version
 	} else if version != "" && version != versions[kind] {
@@ -61,6 +66,16 @@ func obstacle(r *ir.Rule, versions map[string]string) (step int, reason string) 
 		}
 	}
 	return -1, ""
+}
+
+// stableVersions counts those of a built-in kind.
+func stableVersions(kind ir.Kind, catalog *kube.Catalog) (count int) {
+	for _, served := range catalog.Versions(kind.Group, kind.Kind) {
+		if served.Builtin && !strings.ContainsAny(served.Version, "ab") { // alpha, beta
+			count++
+		}
+	}
+	return count
 }
 
 func fallibleException(exception ir.Exception) string {
