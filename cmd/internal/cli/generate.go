@@ -64,7 +64,10 @@ func (f *generateFlags) run(cmd *cobra.Command, paths []string) error {
 	if err != nil {
 		return err
 	}
-	folder := outdir.Folder{Dir: f.out, Files: files, Header: lower.Header}
+	folder := outdir.Folder{Dir: f.out, Files: files, Header: lower.Header, Trees: []string{"runtime", "policies"}}
+	if f.allEnvironments {
+		folder.Trees = append(folder.Trees, "*/runtime", "*/policies")
+	}
 	if f.check {
 		return checkFolder(cmd, folder)
 	}

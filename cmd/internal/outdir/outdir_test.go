@@ -34,7 +34,7 @@ func (files tree) with(more tree) tree {
 }
 
 func (files tree) at(dir string) Folder {
-	folder := Folder{Dir: dir, Header: header, Files: map[string][]byte{}}
+	folder := Folder{Dir: dir, Header: header, Trees: []string{"[abd]", "policies"}, Files: map[string][]byte{}}
 	for name, content := range files {
 		folder.Files[name] = []byte(content)
 	}
@@ -95,7 +95,7 @@ func wantTree(t *testing.T, dir string, want tree) {
 // The first is swapped as a whole, and the second written in place.
 var neighbours = map[string]tree{
 	"foreign files":   {"README.md": "mine", "a/own.yaml": "kind: Mine"},
-	"foreign folders": {"README.md": "mine", "empty/": "", ".git/copy.yaml": header},
+	"foreign folders": {"README.md": "mine", "empty/": "", "a/.git/copy.yaml": header, "other/a/output.yaml": header},
 }
 
 func TestOnlyWhatWeWroteIsReplacedOrRemoved(t *testing.T) {

@@ -27,6 +27,20 @@ type Folder struct {
 	// Files are by slash-separated path. Each starts with Header.
 	Files  map[string][]byte
 	Header string
+	// Trees are path.Match patterns for the folders that any such output may have.
+	// No other folder is looked into, but for their parents: it may hold another output.
+	Trees []string
+}
+
+// reaches reports whether a folder is one of the Trees, within one, or above one.
+func (f Folder) reaches(folder string) bool {
+	names := strings.Split(folder, "/")
+	return slices.ContainsFunc(f.Trees, func(tree string) bool {
+		patterns := strings.Split(tree, "/")
+		depth := min(len(names), len(patterns))
+		matches, _ := path.Match(path.Join(patterns[:depth]...), path.Join(names[:depth]...))
+		return matches
+	})
 }
 
 // Action is what happens to a file.
@@ -125,7 +139,7 @@ func (f Folder) survey(p *plan, folder string, missing map[string][]byte) (hasOu
 		name, ours := path.Join(folder, entry.Name()), false
 		switch {
 		case name == stageName:
-		case entry.IsDir() && strings.HasPrefix(entry.Name(), "."):
+		case entry.IsDir() && (strings.HasPrefix(entry.Name(), ".") || !f.reaches(name)):
 			p.shared = true
 		case entry.IsDir():
 			ours, err = f.survey(p, name, missing)
