@@ -1,6 +1,7 @@
 package prove
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 	"slices"
@@ -12,16 +13,14 @@ import (
 	"admitc.dev/admitc/compiler/runtime/ir"
 )
 
-// abstraction rewrites a knot so that all its conditions are tests. A term that
-// is no test, but reads nothing that the knot writes, may be true or false: it
-// becomes a test for a made-up option of the request.
+// abstraction rewrites a knot so that it has finitely many cases: each term that
+// is no test, and each computed value, becomes a call of an unknown function.
 type abstraction struct {
 	*prover
-	knot     *knot
-	steps    []*step
-	terms    []string
-	inputs   []input
-	obstacle string
+	knot      *knot
+	steps     []*step
+	functions []function
+	obstacle  string
 }
 
 // abstract gives the steps to enumerate, or else the obstacle to that.
@@ -73,7 +72,7 @@ func (a *abstraction) step(original *step, r *rule) *step {
 	within := scope{world: r.world, each: s.Each}
 	s.When, s.Excuses = slices.Clone(s.When), slices.Clone(s.Excuses)
 	if s.Stored != nil {
-		s.Stored = &ir.Expr{Source: celast.Print(a.unknown(a.parse(s.Stored), within))}
+		s.Stored = &ir.Expr{Source: celast.Print(a.unknown(a.parse(s.Stored), within, nil))}
 	}
 	for i := range s.When {
 		s.When[i] = *a.condition(r, &s.When[i], within)
@@ -85,20 +84,49 @@ func (a *abstraction) step(original *step, r *rule) *step {
 	for i := range s.Edits {
 		edit := &s.Edits[i]
 		path := s.Each.Join(edit.Path...)
-		if edit.Image != nil || len(ir.Edit{Path: edit.Path}.Exprs()) > 0 {
+		switch {
+		case len(ir.Edit{Path: edit.Path}.Exprs()) > 0:
 			a.refuse("%s computes what it writes to %s", s.name(), path)
+		case edit.Image != nil:
+			a.rewrite(&s, edit, path)
+		default:
+			edit.Value = a.value(&s, edit.Value, path, edit.Op == ir.Set || edit.Op == ir.Default)
 		}
-		edit.Value = a.value(&s, edit.Value, path, edit.Op == ir.Set || edit.Op == ir.Default)
 		s.addWrites(edit)
 	}
 	for i, w := range s.writes {
-		w.undone = original.writes[i].undone
+		w.verb, w.undone = original.writes[i].verb, original.writes[i].undone
+	}
+	if s.keepsGuard && original.Guarded && a.failsItsGuard(original) {
+		a.refuse("%s computes what it writes to %s from what is there", s.name(), s.target())
 	}
 	return &s
 }
 
-// value puts an option of the request in place of each computed part. It takes
-// each value that the knot tells apart there, and one of its own.
+// rewrite takes an image rewrite for any function that a guard would pass.
+func (a *abstraction) rewrite(s *step, edit *ir.Edit, path ir.Path) {
+	within, image := scope{world: s.pass.world, each: s.Each}, ir.Read{Root: ir.VarObject, Path: path, Local: true}
+	result := a.call(function{meaning: show(edit.Image), target: path}, within, []ir.Read{image})
+	if result == nil || len(s.Edits) > 1 || a.knot.selectsBy(path) {
+		a.refuse("%s computes what it writes to %s", s.name(), path)
+		return
+	}
+	from, fields := within.route(image)
+	s.When = append(s.When, ir.Expr{Source: celast.Print(from.Has(fields...))})
+	*edit = ir.Edit{Op: ir.Set, Path: edit.Path, Value: ir.Value{Expr: &ir.Expr{Source: celast.Print(result)}}}
+	s.Guarded, s.keepsGuard = true, true
+}
+
+// failsItsGuard looks for a value that the step alone changes twice. The knot may
+// hide that, and would then be proved only because the guard denies such requests.
+func (a *abstraction) failsItsGuard(s *step) bool {
+	alone := &knot{world: a.knot.world, steps: []*step{s}}
+	c := newContest(alone.steps, [][]*mutation{{s.mutation()}})
+	c.run(a.survey(alone, alone.steps, s.pass.operation, true).space().sample(searchCases), searchTrials)
+	return len(c.survivors()) == 0
+}
+
+// value puts a call in place of each computed part.
 func (a *abstraction) value(s *step, value ir.Value, path ir.Path, plain bool) ir.Value {
 	switch {
 	case value.Map != nil:
@@ -117,38 +145,78 @@ func (a *abstraction) value(s *step, value ir.Value, path ir.Path, plain bool) i
 		return value
 	}
 	schema := s.pass.world.schemaAt(path)
-	changes := func(r ir.Read) bool { return r.Root == ir.VarObject && a.knot.mayChange(r.Path) }
-	if !plain || value.Expr == nil || schema == nil || !isScalar(nthValue(schema, 0)) || schema.Type == kube.Any ||
-		slices.ContainsFunc(value.Expr.Reads, changes) || a.knot.selectsBy(path) {
+	var result *celast.Node
+	if plain && value.Expr != nil && schema != nil && isScalar(nthValue(schema, 0)) && schema.Type != kube.Any && !a.knot.selectsBy(path) {
+		within := scope{world: s.pass.world, each: s.Each}
+		changing := filter(value.Expr.Reads, func(r ir.Read) bool { return r.Root == ir.VarObject && a.knot.mayChange(r) })
+		result = a.call(function{meaning: within.meaning(a.parse(value.Expr)), target: path}, within, changing)
+		s.keepsGuard = s.keepsGuard || s.Guarded && slices.ContainsFunc(changing, func(r ir.Read) bool { return overlap(r.Path, path) })
+	}
+	if result == nil {
 		a.refuse("%s computes what it writes to %s", s.name(), path)
 		return value
 	}
-	name := a.option(value.Expr.Source + " in " + s.Each.String())
-	a.inputs = append(a.inputs, input{option: name, path: path, own: nthValue(schema, 1000+len(a.inputs))})
-	return ir.Value{Expr: &ir.Expr{Source: celast.Print(celast.Ident(ir.VarRequest).Select("options", name))}}
+	return ir.Value{Expr: &ir.Expr{Source: celast.Print(result)}}
 }
 
-// input is a computed value that the knot's own writes cannot change.
-type input struct {
-	option string
-	path   ir.Path
-	own    any
+// call returns nil if what is read is not just some texts.
+func (a *abstraction) call(f function, within scope, changing []ir.Read) *celast.Node {
+	var arguments []*celast.Node
+	for _, r := range changing {
+		from, fields := within.route(r)
+		schema := within.world.schemaAt(r.Path)
+		if from == nil || typeOf(schema) != kube.String || schema.Format != "" || len(schema.Enum) > 0 {
+			return nil
+		}
+		if !slices.ContainsFunc(f.arguments, func(known ir.Path) bool { return known.String() == r.Path.String() }) {
+			f.arguments, arguments = append(f.arguments, r.Path), append(arguments, from.FindOr(fields, celast.Literal(absentArgument)))
+		}
+	}
+	number := slices.IndexFunc(a.functions, f.equals)
+	if number < 0 {
+		number, a.functions = len(a.functions), append(a.functions, f)
+	}
+	return call(number, arguments)
 }
 
-// selectsBy reports whether the place is a key of some selector.
+// route leads to what is read by fields alone. It starts from nil if none does.
+func (s scope) route(r ir.Read) (from *celast.Node, fields []string) {
+	switch rest := r.Path[min(len(s.each), len(r.Path)):]; {
+	case r.Root != ir.VarObject || slices.Contains(r.Path, anyField):
+	case firstItem(r.Path) == 0:
+		return celast.Ident(ir.VarObject), r.Path.Pattern()
+	case r.Local && len(rest) > 0 && firstItem(rest) == 0 && covers(s.each, r.Path, len(s.each)):
+		return celast.Ident(ir.VarItem), rest.Pattern()
+	}
+	return nil, nil
+}
+
+// meaning is the same for two expressions only if their value is.
+func (s scope) meaning(n *celast.Node) string {
+	if n.Uses(ir.VarItem, ir.VarParent) {
+		return celast.Print(n) + " in " + s.each.String()
+	}
+	return celast.Print(n)
+}
+
+// selectsBy reports whether the place is a key by which items are selected or paired.
 func (k *knot) selectsBy(path ir.Path) bool {
+	for end, segment := range path {
+		list := k.world.schemaAt(path[:end])
+		if segment.Items != nil && end+1 < len(path) && list != nil && slices.Contains(list.Keys, path[end+1].Field) {
+			return true
+		}
+	}
 	return slices.ContainsFunc(k.steps, func(s *step) bool {
-		return slices.ContainsFunc(s.reads, func(r *read) bool {
-			return (r.below > 0 || finalItems(r.Path) != nil && r.Shallow) && overlap(r.Path, path)
-		})
+		return slices.ContainsFunc(s.reads, func(r *read) bool { return r.selectsBy(path) })
 	})
 }
 
-func (a *abstraction) option(meaning string) string {
-	if !slices.Contains(a.terms, meaning) {
-		a.terms = append(a.terms, meaning)
+func (r *read) selectsBy(path ir.Path) bool {
+	if items := finalItems(r.Path); items != nil && r.Shallow && r.below == 0 {
+		return slices.ContainsFunc(items.Where, func(key ir.Key) bool { return overlap(r.Path.Join(ir.Fields(key.Field...)...), path) })
 	}
-	return fmt.Sprint("term", slices.Index(a.terms, meaning))
+	return r.below > 0 && overlap(r.Path, path)
 }
 
 func (a *abstraction) condition(r *rule, expr *ir.Expr, within scope) *ir.Expr {
@@ -168,10 +236,11 @@ func (a *abstraction) condition(r *rule, expr *ir.Expr, within scope) *ir.Expr {
 		if !slices.Contains(others, term) {
 			return nil
 		}
-		if !a.isInput(term, within, expr) {
-			a.refuse("%s has the condition %s, which is not a comparison with constants", r.mutation.Name, term)
+		result := a.unknown(term, within, a.changingReads(term, within, expr))
+		if result == nil {
+			a.refuse("a condition of %s depends on what these steps write, and is not a comparison with constants", r.mutation.Name)
 		}
-		return a.unknown(term, within)
+		return cmp.Or(result, term)
 	})
 	return &ir.Expr{Source: celast.Print(rewritten)}
 }
@@ -180,35 +249,42 @@ func isEnumerable(at lookup) bool {
 	return at.root != ir.VarRequest || isNamespaceName(at.root, at.path) || sameLists(at.path, ir.Fields("operation"))
 }
 
-// isInput reports whether a term has the same value in every pass, and on UPDATE.
-func (a *abstraction) isInput(term *celast.Node, within scope, whole *ir.Expr) bool {
+// changingReads returns what a term reads that may differ in another pass, or on UPDATE.
+func (a *abstraction) changingReads(term *celast.Node, within scope, whole *ir.Expr) []ir.Read {
 	mentioned := within.lookups(term)
-	return !slices.ContainsFunc(whole.Reads, func(r ir.Read) bool {
+	return filter(whole.Reads, func(r ir.Read) bool {
 		inTerm := slices.ContainsFunc(mentioned, func(at lookup) bool { return at.root == r.Root && overlap(at.path, r.Path) })
 		if r.Root == ir.VarRequest {
 			return inTerm && (&read{Read: r}).isVolatile()
 		}
-		return inTerm && r.Root != ir.VarNamespace && a.knot.mayChange(r.Path)
+		return inTerm && r.Root != ir.VarNamespace && a.knot.mayChange(r)
 	})
 }
 
-func (k *knot) mayChange(path ir.Path) bool {
-	return k.has(serverChanges) || slices.ContainsFunc(k.steps, func(s *step) bool { return s.writesAt(path) })
+func (k *knot) mayChange(r ir.Read) bool {
+	changes := func(w *write) bool {
+		// Work inside the items of a list leaves their number alone.
+		return overlap(w.path, r.Path) && (!r.Shallow || finalItems(r.Path) == nil || len(w.path) <= len(r.Path))
+	}
+	return slices.ContainsFunc(k.steps, func(s *step) bool { return slices.ContainsFunc(s.writes, changes) }) ||
+		slices.ContainsFunc(k.doubts, func(d *doubt) bool { return d.trouble == serverChanges && overlap(d.at, r.Path) })
 }
 
-// unknown returns a test that stands in for the term.
-func (a *abstraction) unknown(term *celast.Node, within scope) *celast.Node {
+// unknown returns a call that stands in for the term, or nil.
+func (a *abstraction) unknown(term *celast.Node, within scope, changing []ir.Read) *celast.Node {
+	var opposite *celast.Node
 	switch {
 	case term.IsCall(operators.LogicalNot):
-		return celast.Not(a.unknown(term.Args[0], within))
+		opposite = term.Args[0]
 	case term.IsCall(operators.NotEquals):
-		return celast.Not(a.unknown(celast.Not(term), within))
+		opposite = celast.Not(term)
+	default:
+		return a.call(function{meaning: within.meaning(term)}, within, changing)
 	}
-	text := celast.Print(term)
-	if term.Uses(ir.VarItem, ir.VarParent) {
-		text += " in " + within.each.String()
+	if result := a.unknown(opposite, within, changing); result != nil {
+		return celast.Not(result)
 	}
-	return celast.Ident(ir.VarRequest).Has("options", a.option("whether "+text))
+	return nil
 }
 
 // requireFinite looks at all of a step but its conditions.

@@ -14,8 +14,6 @@ type cell struct {
 	values []any
 	// compared is set where it matters what the stored object has.
 	compared bool
-	// closed is set where there is always one of the values.
-	closed bool
 }
 
 // survey collects the cells of some steps, by the part of the request that they lie in.
@@ -49,28 +47,6 @@ func (v *survey) withParents(steps []*step) *survey {
 	for _, s := range steps {
 		for _, parent := range v.neededParents(s) {
 			v.add(ir.VarObject, parent)
-		}
-	}
-	return v
-}
-
-// withInputs lets each computed value be any that matters at its place.
-func (v *survey) withInputs(inputs []input) *survey {
-	for _, in := range inputs {
-		values := []any{in.own}
-		for _, c := range v.object {
-			if len(c.path) == len(in.path) && overlap(c.path, in.path) {
-				values = append(values, c.values...)
-			}
-		}
-		if schema := v.world.schemaAt(in.path); schema.Type == kube.Bool {
-			values = []any{true, false}
-		} else if schema.Type == kube.Int {
-			values = append(values, int64(0))
-		}
-		v.request = append(v.request, cell{path: ir.Fields("options", in.option), values: values, closed: true})
-		if v.update {
-			v.object = append(v.object, cell{path: in.path, values: []any{in.own}})
 		}
 	}
 	return v
@@ -147,7 +123,7 @@ func (v *survey) addStep(s *step) {
 	v.comparing = v.update && (s.Gate != "" || s.pass.world.subresource != ir.MainResource || slices.ContainsFunc(s.writes, (*write).restores))
 	for _, w := range s.writes {
 		switch path := v.concrete(w.path); {
-		case w.verb == rewrites:
+		case w.edit.Image != nil:
 			v.add(ir.VarObject, path, imageSamples(w.edit.Image)...)
 		case w.value.IsConst() && v.comparing:
 			// Otherwise it is as good as any other value to start from.

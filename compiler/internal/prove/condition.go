@@ -12,24 +12,6 @@ import (
 	"admitc.dev/admitc/compiler/runtime/ir"
 )
 
-// scope gives the names in an expression their places.
-type scope struct {
-	world *world
-	each  ir.Path
-}
-
-// lookup is an expression that only walks to one place.
-type lookup struct {
-	root string
-	path ir.Path
-	// needs is how much of the path must exist for the expression not to fail.
-	needs int
-	// optional is set where the result is an optional, and fallback where orValue follows.
-	optional bool
-	fallback any
-	local    bool
-}
-
 // test is a condition on one place that tells only finitely many cases apart:
 // each of values, if ordered their neighbours, another value, and absence. A value
 // that is an ir.Glob stands for the texts that fit it.
@@ -44,115 +26,18 @@ type test struct {
 // fails reports whether the test is an error for the value.
 func (t test) fails(value any) bool { return value == nil && t.needs >= len(t.path) }
 
+func (t test) negated() test {
+	holds := t.holds
+	t.holds = func(value any) bool { return !holds(value) }
+	return t
+}
+
 // cases returns the values that the test singles out.
 func (t test) cases() []any {
-	if !t.ordered {
-		return t.values
+	if t.ordered {
+		return slices.Concat(adjacent(t.values), t.values)
 	}
-	bound, _ := t.values[0].(int64)
-	return []any{bound + 1, bound, bound - 1}
-}
-
-func (p *prover) parse(expr *ir.Expr) *celast.Node {
-	node, known := p.syntax[expr.Source]
-	if !known {
-		var err error
-		if node, err = celast.Parse(expr.Source); err != nil {
-			node = celast.Call("unparsed") // of which nothing will be known
-		}
-		p.syntax[expr.Source] = node
-	}
-	return node
-}
-
-func (s scope) lookup(n *celast.Node) (lookup, bool) {
-	if n.Kind == celast.IdentKind {
-		return s.variable(n.Name)
-	}
-	if n.IsCall("dyn") && len(n.Args) == 1 {
-		return s.lookup(n.Args[0])
-	}
-	if n.Target == nil {
-		return lookup{}, false
-	}
-	at, ok := s.lookup(n.Target)
-	if name, isField := n.Field(); ok && isField && (at.fallback == nil || isZero(at.fallback)) {
-		return at.field(name, n.Optional), name != ir.Any
-	}
-	switch {
-	case ok && at.optional && n.IsCall("value"):
-		at.optional, at.needs = false, len(at.path)
-	case ok && at.optional && n.IsCall("orValue"):
-		at.optional = false
-		at.fallback, ok = constant(n.Args[0])
-	default:
-		ok = false
-	}
-	return at, ok
-}
-
-// lookups returns the outermost lookups in an expression. All that it reads lies in their places.
-func (s scope) lookups(n *celast.Node) []lookup {
-	var found []lookup
-	n.Walk(func(part *celast.Node) bool {
-		at, ok := s.lookup(part)
-		if ok {
-			found = append(found, at)
-		}
-		return !ok
-	})
-	return found
-}
-
-func (s scope) variable(name string) (lookup, bool) {
-	each := s.each
-	switch name {
-	case ir.VarObject, ir.VarOldObject, ir.VarRequest, ir.VarNamespace:
-		return lookup{root: name}, true
-	case ir.VarParent:
-		for each = parentOf(each); len(each) > 0 && finalItems(each) == nil; {
-			each = parentOf(each)
-		}
-	case ir.VarItem:
-	default:
-		return lookup{}, false
-	}
-	return lookup{root: ir.VarObject, path: each, needs: len(each), local: true}, len(each) > 0
-}
-
-func (l lookup) field(name string, optional bool) lookup {
-	l.path, l.fallback = l.path.Join(ir.Segment{Field: name}), nil
-	if l.optional = l.optional || optional; !l.optional {
-		l.needs = len(l.path)
-	}
-	return l
-}
-
-// constant returns the value of a scalar literal, a list of them, or {}.
-func constant(n *celast.Node) (any, bool) {
-	switch {
-	case n.IsCall("dyn") && len(n.Args) == 1:
-		return constant(n.Args[0])
-	case n.Kind == celast.MapKind:
-		return map[string]any{}, len(n.Args) == 0
-	case n.Kind == celast.ListKind:
-		items := make([]any, len(n.Args))
-		for i, arg := range n.Args {
-			if items[i], _ = constant(arg); !isScalar(items[i]) {
-				return nil, false
-			}
-		}
-		return items, true
-	}
-	return n.Value, n.Kind == celast.LiteralKind && isScalar(n.Value)
-}
-
-func isScalar(value any) bool {
-	switch value.(type) {
-	case string, bool, int64:
-		return true
-	}
-	return false
+	return t.values
 }
 
 func (s scope) test(n *celast.Node) (test, bool) {
@@ -169,7 +54,10 @@ func (s scope) test(n *celast.Node) (test, bool) {
 	case n.IsCall("endsWith"):
 		return s.affix(n, ir.Any, "")
 	case n.IsCall("exists") && len(n.Args) == 2:
-		return s.search(n)
+		return s.search(n, operators.Equals)
+	case n.IsCall("all") && len(n.Args) == 2:
+		t, ok := s.search(n, operators.NotEquals)
+		return t.negated(), ok
 	case n.Kind == celast.CallKind && n.Target == nil && len(n.Args) == 2:
 		return s.comparison(n.Name, n.Args[0], n.Args[1])
 	}
@@ -198,7 +86,12 @@ func (s scope) affix(n *celast.Node, before, after string) (test, bool) {
 	return test{lookup: at, values: []any{glob}, holds: func(value any) bool {
 		text, ok := cmp.Or(value, at.fallback).(string)
 		return ok && glob.Matches(text)
-	}}, ok && !at.optional && text != "" && !strings.Contains(text, ir.Any)
+	}}, ok && !at.optional && text != "" && !strings.Contains(text, ir.Any) && s.isPlainText(at)
+}
+
+func (s scope) isPlainText(at lookup) bool {
+	schema := s.world.schemaAt(at.path)
+	return at.root == ir.VarRequest || typeOf(schema) == kube.Any || schema.Type == kube.String && schema.Format == ""
 }
 
 // signs lists the results of cmp.Compare for which an operator holds.
@@ -227,9 +120,7 @@ func (s scope) comparison(operator string, left, right *celast.Node) (test, bool
 	case operator == operators.Equals && isScalar(value):
 		return oneOf(at, value), true
 	case operator == operators.NotEquals && isScalar(value):
-		t, equal := oneOf(at, value), oneOf(at, value).holds
-		t.holds = func(value any) bool { return !equal(value) }
-		return t, true
+		return oneOf(at, value).negated(), true
 	case operator == operators.In && direction > 0 && isList:
 		return oneOf(at, list...), true
 	case operator == operators.In && direction < 0 && isScalar(value):
@@ -265,17 +156,31 @@ func (s scope) membership(at lookup, field []string, value any) (test, bool) {
 	return test{}, false
 }
 
-// search reads list.exists(x, x.key == constant), where every item has the key.
-func (s scope) search(n *celast.Node) (test, bool) {
+// search finds the item that a macro compares by its key, as in
+// list.exists(x, x.key == constant). Every item has the key, so a test for that is passed over.
+func (s scope) search(n *celast.Node, operator string) (test, bool) {
 	at, ok := s.lookup(n.Target)
-	if body := n.Args[1]; ok && body.IsCall(operators.Equals) && at.root == ir.VarObject {
-		name, isField := body.Args[0].Field()
-		value, _ := constant(body.Args[1])
-		list := s.world.schemaAt(at.path)
-		if isField && body.Args[0].Target.IsIdent(n.Args[0].Name) && !body.Args[0].Optional && isScalar(value) &&
-			list != nil && slices.Contains(list.Keys, name) {
-			return s.membership(at, []string{name}, value)
+	list := s.world.schemaAt(at.path)
+	if !ok || list == nil || at.root != ir.VarObject && at.root != ir.VarOldObject {
+		return test{}, false
+	}
+	keyIn := func(term *celast.Node) (string, bool) {
+		name, isField := term.Field()
+		return name, isField && term.Target.IsIdent(n.Args[0].Name) && slices.Contains(list.Keys, name)
+	}
+	body := n.Args[1]
+	compared := ""
+	if body.IsCall(operators.LogicalAnd) && len(body.Args) == 2 && body.Args[0].IsCall("hasValue") {
+		if name, isKey := keyIn(body.Args[0].Target); isKey {
+			compared, body = name, body.Args[1]
 		}
+	}
+	if !body.IsCall(operator) {
+		return test{}, false
+	}
+	name, isKey := keyIn(body.Args[0])
+	if value, _ := constant(body.Args[1]); isKey && cmp.Or(compared, name) == name && !body.Args[0].Optional && isScalar(value) {
+		return s.membership(at, []string{name}, value)
 	}
 	return test{}, false
 }
@@ -303,7 +208,6 @@ func (s scope) tests(n *celast.Node) (tests []test, others []*celast.Node) {
 
 // requestSchema has the parts of a request that a witness can choose.
 var requestSchema = &kube.Schema{Type: kube.Object, Open: true, Fields: map[string]*kube.Schema{
-	"options": {Type: kube.Object, Open: true},
 	"userInfo": {Type: kube.Object, Open: true, Fields: map[string]*kube.Schema{
 		"username": {Type: kube.String},
 		"groups":   {Type: kube.List, Elem: &kube.Schema{Type: kube.String}},

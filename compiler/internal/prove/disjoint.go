@@ -1,6 +1,7 @@
 package prove
 
 import (
+	"math"
 	"slices"
 	"strings"
 
@@ -97,12 +98,15 @@ func anys(texts []string) []any {
 	return values
 }
 
+// otherValues stand for all that no fact singles out.
+var otherValues = []any{nil, "\x00", int64(math.MinInt64), int64(math.MaxInt64)}
+
 // contradict reports whether no value satisfies both facts.
 func contradict(a, b fact) bool {
 	if a.subject != b.subject {
 		return false
 	}
-	for _, cases := range [][]any{withoutGlobs(slices.Concat(a.cases(), b.cases())), {nil, "\x00another value"}} {
+	for _, cases := range [][]any{withoutGlobs(slices.Concat(a.cases(), b.cases())), otherValues} {
 		if slices.ContainsFunc(cases, func(value any) bool { return a.holds(value) && b.holds(value) }) {
 			return false
 		}

@@ -70,13 +70,13 @@ func newJudge(steps []*step) *judge {
 	return j
 }
 
-// mutationOf cuts a rule down to some of its steps, without their guards.
+// mutationOf cuts a rule down to some of its steps, without the guards that would hide a fault.
 func mutationOf(steps []*step) ir.Mutation {
 	part := *steps[0].rule.Rule
 	part.Create, part.Update = nil, nil
 	for _, s := range slices.SortedFunc(slices.Values(steps), byID) {
 		bare := *s.Step
-		bare.Guarded = false
+		bare.Guarded = s.keepsGuard
 		if s.pass.operation == ir.Create {
 			part.Create = append(part.Create, bare)
 		} else {

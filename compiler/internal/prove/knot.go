@@ -16,6 +16,7 @@ const (
 	shapeClash    trouble = iota // they take one field for different shapes
 	cycle                        // each must run before the other
 	writeClash                   // they write one place, in no chosen order
+	positionRead                 // a third can tell in which order they append
 	lateWrite                    // one reads what a later one writes
 	reordering                   // an item is removed and added again, among others
 	unsettled                    // the later one may not override the earlier every time

@@ -115,13 +115,9 @@ func (p *prover) orderParents() {
 
 // neededParents returns the maps in which a step looks for an entry that may be missing.
 func (p *prover) neededParents(s *step) []ir.Path {
-	exprs := append(s.Exprs(), s.rule.Match.When)
-	for _, exception := range s.rule.Exceptions {
-		exprs = append(exprs, exception.Match.When)
-	}
 	var parents []ir.Path
 	within := scope{world: s.pass.world, each: s.Each}
-	for _, expr := range filter(exprs, func(expr *ir.Expr) bool { return expr != nil && !expr.Total }) {
+	for _, expr := range filter(s.allExprs(), func(expr *ir.Expr) bool { return !expr.Total }) {
 		p.parse(expr).Walk(func(part *celast.Node) bool {
 			at, ok := within.lookup(part)
 			if t, isTest := within.test(part); isTest {

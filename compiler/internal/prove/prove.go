@@ -1,7 +1,6 @@
 package prove
 
 import (
-	"fmt"
 	"slices"
 
 	"admitc.dev/admitc/compiler/celast"
@@ -47,9 +46,13 @@ func Prove(checked *check.Checked) (*Program, diag.List) {
 			p.orderWriters(in)
 		}
 		p.orderGates(w.update)
-		p.assumeProviders(w)
+		p.noteAssumptions(w)
 	}
 	p.doubtCycles()
+	for _, w := range p.worlds {
+		p.doubtPositions(w.create)
+		p.doubtPositions(w.update)
+	}
 	p.untie(p.findKnots())
 	if p.diagnostics.HasErrors() {
 		return nil, p.diagnostics
@@ -81,20 +84,4 @@ func (p *prover) depend(first, second *step, reason string, at ir.Path) {
 	if first.rule != second.rule {
 		p.graph.add(first.mutation(), second.mutation(), cause{format: reason, at: at})
 	}
-}
-
-func (p *prover) assumeProviders(w *world) {
-	for _, s := range w.steps() {
-		for _, edit := range s.Edits {
-			edit.Value.Walk(func(part ir.Value) {
-				if part.Lookup != nil {
-					p.assume("provider %s always gives the same value for a key (%s)", part.Lookup.Provider, s.name())
-				}
-			})
-		}
-	}
-}
-
-func (p *prover) assume(format string, args ...any) {
-	p.assumptions = append(p.assumptions, fmt.Sprintf(format, args...))
 }

@@ -136,9 +136,9 @@ func TestSameInputGivesSameOutput(t *testing.T) {
 }
 
 func TestEdgesSayWhy(t *testing.T) {
-	program, problems := prove.Prove(checkedFrom(t, mutation("harden", "Pod", `{default: "spec.containers[*].tty", value: true}`)+
-		mutation("inject", "Pod", `{set: "spec.containers[name=logs]", value: {image: logs}, when: "object.metadata.?labels.?logs.hasValue()"}`)+
-		mutation("label", "Pod", `{default: metadata.labels.logs, value: "on"}`)))
+	program, problems := prove.Prove(checkedFrom(t, podMutation("harden", `{default: "spec.containers[*].tty", value: true}`)+
+		podMutation("inject", `{set: "spec.containers[name=logs]", value: {image: logs}, when: "object.metadata.?labels.?logs.hasValue()"}`)+
+		podMutation("label", `{default: metadata.labels.logs, value: "on"}`)))
 	if program == nil {
 		t.Fatal(problems)
 	}
@@ -151,8 +151,8 @@ func TestEdgesSayWhy(t *testing.T) {
 	}
 }
 
-func mutation(name, kind, step string) string {
-	return fmt.Sprintf("---\n{apiVersion: admitc.dev/v1, kind: Mutation, metadata: {name: %s}, spec: {match: {kinds: [%s]}, steps: [%s]}}\n", name, kind, step)
+func podMutation(name, step string) string {
+	return fmt.Sprintf("---\n{apiVersion: admitc.dev/v1, kind: Mutation, metadata: {name: %s}, spec: {match: {kinds: [Pod]}, steps: [%s]}}\n", name, step)
 }
 
 // BenchmarkProve shows the growth: ten times the mutations should take about ten times as long.
@@ -168,7 +168,7 @@ func BenchmarkProve(b *testing.B) {
 		b.Run(fmt.Sprint(count), func(b *testing.B) {
 			var specs strings.Builder
 			for i := range count {
-				specs.WriteString(strings.ReplaceAll(mutation("m#", "Pod", steps[i%len(steps)]), "#", fmt.Sprint(i)))
+				specs.WriteString(strings.ReplaceAll(podMutation("m#", steps[i%len(steps)]), "#", fmt.Sprint(i)))
 			}
 			checked := checkedFrom(b, specs.String())
 			for b.Loop() {

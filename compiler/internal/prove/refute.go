@@ -18,8 +18,15 @@ func (p *prover) refute(knots []*knot, obstacles map[*knot]string) {
 			}
 		}
 	}
+	ancestors := map[*knot][]*step{}
 	for _, k := range knots {
-		steps := k.ancestors()
+		ancestors[k] = k.ancestors()
+	}
+	slices.SortStableFunc(knots, func(a, b *knot) int {
+		return cmp.Compare(len(mutationsOf(ancestors[a])), len(mutationsOf(ancestors[b])))
+	})
+	for _, k := range knots {
+		steps := ancestors[k]
 		// What reads an unproved knot's output cannot be judged yet.
 		if refused[k.signature()] || slices.ContainsFunc(steps, func(s *step) bool {
 			return unproved[s] != nil && unproved[s] != k && p.diagnostics.HasErrors()

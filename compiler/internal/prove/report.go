@@ -28,9 +28,13 @@ var wordings = map[trouble]wording{
 		"%[1]s and %[2]s both write %[3]s",
 		"add after: [%[1]s] to %[2]s, or the reverse, to choose which runs last; or give them matches that exclude each other",
 	},
+	positionRead: {
+		"%[1]s and %[2]s both append to %[3]s, and another step can tell which came first",
+		"add after: [%[1]s] to %[2]s, or the reverse, to choose the order of their items",
+	},
 	lateWrite: {
 		"%[1]s depends on %[3]s, which %[2]s writes later",
-		"have the step of %[2]s that writes %[3]s run before the step of %[1]s that reads it, or record what was read with a default",
+		"put %[2]s before %[1]s; or, if both work on %[3]s, make one step of them",
 	},
 	reordering: {
 		"%[1]s removes an item of %[3]s that %[2]s appends again, while other items are appended too",
@@ -106,7 +110,7 @@ func (p *prover) refuse(k *knot, code diag.Code, verdict string) *diag.Diagnosti
 
 func (p *prover) refuseAsUnproven(k *knot, obstacle string) {
 	d := p.refuse(k, diag.Unproven, "cannot prove that one pass of %s is enough")
-	note(d, "no witness was found, and not every case could be tried: %s", obstacle)
+	note(d, "no witness was found, and trying cases does not settle it: %s", obstacle)
 }
 
 func (p *prover) refuseForWantOfOrder(knots []*knot) {

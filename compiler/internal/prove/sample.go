@@ -121,7 +121,7 @@ func skeleton(path ir.Path, leaf any) any {
 
 // guesses makes values for a place from the literals of an expression that reads it.
 func guesses(schema *kube.Schema, path ir.Path, literals []any) []any {
-	var values []any
+	values := []any{"example"}
 	kind := typeOf(schema)
 	for _, literal := range literals {
 		switch literal := literal.(type) {
@@ -185,8 +185,21 @@ func namesFitting(globs []ir.Glob, other string) []any {
 			names = append(names, text)
 		}
 	}
-	for n := 0; ir.MatchesAny(filter(globs, func(g ir.Glob) bool { return g != ir.Any }), other) && n < 10; n++ {
-		other = fmt.Sprint(n, otherText, n)
+	// The filling must not happen to complete a longer prefix or suffix.
+	completes := func() bool {
+		return slices.ContainsFunc(prefixes, func(long string) bool {
+			return slices.ContainsFunc(prefixes, func(short string) bool { return len(short) < len(long) && strings.HasPrefix(long, short+other[:1]) })
+		}) || slices.ContainsFunc(suffixes, func(long string) bool {
+			return slices.ContainsFunc(suffixes, func(short string) bool {
+				return len(short) < len(long) && strings.HasSuffix(long, other[len(other)-1:]+short)
+			})
+		})
+	}
+	for _, edge := range "0123456789abcdefghijklmnopqrstuvwxyz" {
+		if !completes() && !slices.Contains(names, any(other)) {
+			break
+		}
+		other = string(edge) + otherText + string(edge)
 	}
 	for _, prefix := range slices.Backward(prefixes) {
 		for _, suffix := range slices.Backward(suffixes) {

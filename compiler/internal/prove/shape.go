@@ -74,8 +74,6 @@ func (b *shaper) grow(cells []cell, depth int, schema *kube.Schema) *shape {
 		if typeOf(schema) == kube.Any || !schema.OmitZero {
 			node.options = append(node.options, []any{})
 		}
-	case len(cells) > 0 && cells[0].closed:
-		node.options = withoutGlobs(node.options[1:])
 	default:
 		node.options = withOther(withoutGlobs(node.options), schema)
 		storedOnly = neighbours(node.options, schema)
@@ -96,19 +94,31 @@ func withOther(options []any, schema *kube.Schema) []any {
 	case kube.Object:
 		return append(options, object{}, otherValue(schema, options))
 	}
+	// A comparison brings three numbers. Each range between the constants then needs one.
+	if len(adjacent(options)) >= 2*3 {
+		options = append(options, adjacent(options)...)
+	}
 	return append(options, otherValue(schema, options))
+}
+
+// adjacent returns the numbers next to those among the values.
+func adjacent(values []any) []any {
+	var numbers []any
+	for _, value := range values {
+		if number, ok := value.(int64); ok {
+			numbers = append(numbers, number+1, number-1)
+		}
+	}
+	return numbers
 }
 
 // neighbours returns a second value for each case that has many, so that the
 // stored value can be in the same case as the new one and yet differ.
 func neighbours(options []any, schema *kube.Schema) []any {
-	values := []any{otherValue(schema, options)}
+	values := append(adjacent(options), otherValue(schema, options))
 	for _, option := range options {
 		if text, ok := option.(string); ok && text != otherText && strings.Contains(text, otherText) {
 			values = append(values, strings.Replace(text, otherText, otherText+"-2", 1))
-		}
-		if number, ok := option.(int64); ok {
-			values = append(values, number-1, number+1)
 		}
 	}
 	return values

@@ -196,9 +196,7 @@ func (s *space) context(choices []int) *request {
 		built := with(s.namespaceObject.build(choices), namePath.Pattern(), r.namespace)
 		r.namespaceObject, _ = with(built, labelPath(namespaceNameLabel).Pattern(), r.namespace).(object)
 	}
-	chosen := ir.Value{Const: s.request.build(choices)}
-	r.options, _ = partOf(chosen, "options").Const.(object)
-	user := partOf(chosen, "userInfo")
+	user := partOf(ir.Value{Const: s.request.build(choices)}, "userInfo")
 	if name, ok := partOf(user, "username").Const.(string); ok {
 		r.user.Username = name
 	}

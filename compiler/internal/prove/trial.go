@@ -33,8 +33,7 @@ type trial struct {
 	*judge
 	order   []*mutation
 	request *request
-	// active are the steps that have changed something.
-	active []eval.Event
+	events  []eval.Event
 }
 
 // try returns what the order gives, or nil for a denial, and the first fault in that.
@@ -122,13 +121,10 @@ func (t *trial) fault(breach breach, result, next object, s *step) *fault {
 
 // pass reports whether any step changed anything, even if another changed it back.
 func (t *trial) pass(r *request, o object) (result object, changed bool) {
-	before := len(t.active)
 	result, _, _ = t.world.run(t.inOrder(t.order), r, o, func(e eval.Event) {
-		if e.Kind == eval.StepChanged {
-			t.active = append(t.active, e)
-		}
+		t.events, changed = append(t.events, e), changed || e.Kind == eval.StepChanged
 	})
-	return result, len(t.active) > before
+	return result, changed
 }
 
 // lostEffect runs each step alone on the result.
@@ -171,14 +167,22 @@ func (t *trial) isRestored(s *step, stored, next object) bool {
 	})
 }
 
+// made reports whether a write took place. One that sets does so even if it finds its value there.
+func (t *trial) made(w *write) bool {
+	event := eval.Event{Kind: eval.StepChanged, Name: w.step.name(), Index: w.step.Index}
+	if w.verb == sets {
+		event.Kind = eval.StepRan
+	}
+	return slices.Contains(t.events, event)
+}
+
 // excuses reports whether a step that may override s, or refine it, wrote the place.
 func (t *trial) excuses(s *step, d difference) bool {
 	return slices.ContainsFunc(t.steps, func(other *step) bool {
-		if other.pass != s.pass || other.isTwinOf(s) || !slices.Contains(t.active, eval.Event{Kind: eval.StepChanged, Name: other.name(), Index: other.Index}) {
-			return false
-		}
-		return slices.ContainsFunc(other.writes, func(w *write) bool {
-			return overlap(w.path, d.path) && slices.ContainsFunc(s.writes, func(own *write) bool {
+		return other.pass == s.pass && !other.isTwinOf(s) && slices.ContainsFunc(other.writes, func(w *write) bool {
+			// What only works inside a list's items cannot account for their number.
+			inside := len(other.Each) > len(d.path) && len(w.path) > len(d.path)+1
+			return overlap(w.path, d.path) && !inside && t.made(w) && slices.ContainsFunc(s.writes, func(own *write) bool {
 				return overlap(own.path, w.path) && (s.precedes(other) || own.verb == sets && len(own.path) < len(w.path))
 			})
 		})

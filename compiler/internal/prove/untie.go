@@ -12,7 +12,7 @@ const (
 	// maxOrders is every order of six mutations.
 	maxOrders = 720
 	// maxTrials counts one case in one order as a trial.
-	maxTrials = 10_000
+	maxTrials = 25_000
 	// searchCases is how many requests are tried, smallest first, where they cannot all be.
 	searchCases  = 100
 	searchTrials = 400
@@ -69,11 +69,12 @@ func (p *prover) enumerate(k *knot) (obstacle string) {
 		if len(c.survivors()) == 0 || !k.needsTrying(operation, len(c.survivors())) {
 			continue
 		}
-		cases := p.survey(k, finite.steps, operation, false).withInputs(finite.inputs).space()
+		cells := p.survey(k, finite.steps, operation, false).withArguments(finite.functions)
+		cases := cells.space()
 		if cases.irregular != "" {
 			return cases.irregular
 		}
-		if c.trials+cases.size()*c.leastOrders(operation) > maxTrials || !c.run(cases.requests, maxTrials) {
+		if c.trials+cases.size()*c.leastOrders(operation) > maxTrials || !c.run(cells.supposing(finite.functions, cases.requests), maxTrials) {
 			return fmt.Sprintf("there are more than %d cases to try", maxTrials)
 		}
 	}
@@ -81,6 +82,9 @@ func (p *prover) enumerate(k *knot) (obstacle string) {
 		for _, survivor := range survivors {
 			k.orders = append(k.orders, survivor.order)
 		}
+	}
+	if len(finite.functions) > 0 {
+		return "the outcome depends on what these steps compute"
 	}
 	return "some cases fail, though no valid object was found that shows it"
 }

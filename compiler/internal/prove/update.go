@@ -56,7 +56,7 @@ func (s *step) watched() ir.Path {
 
 func (w *write) overridesOnUpdate(first *write) bool {
 	place := deeper(first.path, w.path)
-	if !w.step.needsNewMatch() && w.step.matchReadsObject() {
+	if !w.step.judgesNewObject() && w.step.matchReadsObject() {
 		return false // not after the UPDATE that takes the object out of the match
 	}
 	return slices.ContainsFunc(w.step.twins(w.step.pass.world.update), func(again *step) bool {

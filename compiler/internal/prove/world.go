@@ -73,6 +73,8 @@ type step struct {
 	fickle []*read
 	// spentBy is the step that keeps this one from ever acting twice, if there is one.
 	spentBy *step
+	// keepsGuard is set in an abstraction, where the guard is all that is known of a value.
+	keepsGuard bool
 	// itemTerms are the conditions that look at nothing but the item.
 	itemTerms []*celast.Node
 	// next are the steps that depend on this one, and previous those that it depends on.

@@ -1,0 +1,371 @@
+package prove_test
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"maps"
+	"math/rand/v2"
+	"slices"
+	"strings"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"admitc.dev/admitc/compiler/kube"
+	"admitc.dev/admitc/compiler/runtime/eval"
+	"admitc.dev/admitc/compiler/runtime/ir"
+)
+
+// The oracle holds whole programs to the proof's properties by running them on
+// random requests. It shares nothing with the prover but the evaluator and kube.
+
+type object = map[string]any
+
+type request struct {
+	Object, Old     object
+	Namespace, User string
+	Subresource     string
+	NamespaceLabels object
+}
+
+func text(value any) string {
+	encoded, _ := json.Marshal(value)
+	return string(encoded)
+}
+
+// requests makes defaulted objects, and UPDATEs that change a few of their fields.
+func (s specSet) requests(kind *kube.Kind, count int) []request {
+	random := rand.New(rand.NewPCG(s.seed, 1))
+	fields := s.fields(kind)
+	requests := make([]request, count)
+	for i := range requests {
+		// Steps write these names, so some are the constants that other steps write.
+		anyOf := func(options ...string) string { return options[random.IntN(len(options))] }
+		r := request{Namespace: anyOf("shop", "shop", "lab1", "lab1", "u", "v"), User: anyOf("alice", "u", "v"), NamespaceLabels: object{"team": anyOf("u", "v")}}
+		seed, otherSeed := random.Uint64(), random.Uint64()
+		r.Object = randomObject(kind, fields, r.Namespace, seed, seed)
+		if i%2 == 1 {
+			r.Old = randomObject(kind, fields, r.Namespace, seed, otherSeed)
+		}
+		if kind.IsPod && i%16 == 1 {
+			r.Subresource, r.Old = ir.EphemeralContainers, ir.Clone(r.Object)
+			debug := randomObject(kind, fields, r.Namespace, otherSeed, otherSeed)["spec"].(object)["containers"].([]any)[:1]
+			put(r.Object, []string{"spec", "ephemeralContainers"}, debug)
+		}
+		requests[i] = r
+	}
+	return requests
+}
+
+// randomObject makes about a third of its choices by the second seed.
+func randomObject(kind *kube.Kind, fields []field, namespace string, seed, secondSeed uint64) object {
+	first, second := rand.New(rand.NewPCG(seed, 2)), rand.New(rand.NewPCG(secondSeed, 3))
+	below := func(n int) int {
+		choice := first.IntN(n)
+		if secondSeed != seed && second.IntN(3) == 0 {
+			return second.IntN(n)
+		}
+		return choice
+	}
+	fill := func(o object, forItem bool) object {
+		for _, f := range filter(fields, func(f field) bool { return (f.path[0] == "item") == forItem }) {
+			if present, value := below(5) < 3, f.values[below(len(f.values))]; present && forItem {
+				put(o, f.path[1:], ir.Clone(value))
+			} else if present {
+				put(o, f.path, ir.Clone(value))
+			}
+		}
+		return o
+	}
+	o := fill(kind.Minimal(), false)
+	put(o, []string{"metadata", "namespace"}, namespace)
+	if kind.PodPath != nil {
+		containers := []any{fill(object{"name": "app", "image": "z.io/app:1"}, true), fill(object{"name": "side", "image": "z.io/side:1"}, true)}
+		containers = containers[:1+below(3)/2]
+		if third, name := fill(object{"image": "z.io/more:1"}, true), below(8); name < 3 {
+			third["name"], containers = []string{"u", "v", "w"}[name], append(containers, third)
+		}
+		put(o, slices.Concat(kind.PodPath, []string{"spec", "containers"}), containers)
+	}
+	return defaulted(kind, o)
+}
+
+func filter[T any](list []T, keep func(T) bool) []T {
+	return slices.DeleteFunc(slices.Clone(list), func(element T) bool { return !keep(element) })
+}
+
+func put(o object, path []string, value any) {
+	for _, name := range path[:len(path)-1] {
+		if o[name] == nil {
+			o[name] = object{}
+		}
+		o = o[name].(object)
+	}
+	o[path[len(path)-1]] = value
+}
+
+func defaulted(kind *kube.Kind, o object) object {
+	if o = ir.Clone(o); o == nil || kind.Default(o) != nil {
+		return nil
+	}
+	return o
+}
+
+type oracle struct {
+	kind      *kube.Kind
+	mutations []ir.Mutation
+	// after has all the mutations that each may override.
+	after     map[string][]string
+	evaluator *eval.Evaluator
+	steps     []loneStep
+	active    []eval.Event
+	// strict allows for none of the exceptions on UPDATE that docs/proof.md lists.
+	strict bool
+}
+
+type loneStep struct {
+	*ir.Step
+	mutation  string
+	update    bool
+	evaluator *eval.Evaluator
+}
+
+func evaluatorFor(mutations ...ir.Mutation) *eval.Evaluator {
+	evaluator, err := eval.New(&ir.Program{Mutations: mutations})
+	if err != nil {
+		panic(err)
+	}
+	return evaluator
+}
+
+func newOracle(kind *kube.Kind, mutations []ir.Mutation, after map[string][]string) *oracle {
+	o := &oracle{kind: kind, mutations: mutations, after: after, evaluator: evaluatorFor(mutations...)}
+	for _, m := range mutations {
+		for _, rule := range filter(m.Rules, func(r ir.Rule) bool { return r.Kind.Covers(kind.Group, kind.Kind) }) {
+			for i, step := range slices.Concat(rule.Create, rule.Update) {
+				lone := rule
+				lone.Create, lone.Update = []ir.Step{step}, []ir.Step{step}
+				o.steps = append(o.steps, loneStep{&step, m.Name, i >= len(rule.Create), evaluatorFor(ir.Mutation{Name: m.Name, Rules: []ir.Rule{lone}})})
+			}
+		}
+	}
+	return o
+}
+
+// run returns nil for a denial, and the very same map if nothing changed.
+func (o *oracle) run(evaluator *eval.Evaluator, r request, input object) (result object, changed bool) {
+	admission := &eval.Request{
+		Operation: ir.Create, Kind: metav1.GroupVersionKind{Group: o.kind.Group, Version: o.kind.Version, Kind: o.kind.Kind},
+		Name: "example", Subresource: r.Subresource, Namespace: r.Namespace, Object: ir.Clone(input), OldObject: r.Old,
+		NamespaceObject: func(context.Context) (object, error) {
+			return object{"metadata": object{"name": r.Namespace, "labels": r.NamespaceLabels}}, nil
+		},
+	}
+	admission.User.Username = r.User
+	if r.Old != nil {
+		admission.Operation = ir.Update
+	}
+	if evaluator == o.evaluator {
+		admission.Trace = func(e eval.Event) { o.active = append(o.active, e) }
+	}
+	mutated, err := evaluator.Mutate(context.Background(), admission)
+	if err != nil {
+		return nil, false
+	}
+	return mutated.Object, len(mutated.Changed) > 0
+}
+
+// outcome is what is stored, with its lists sorted, since appended items may stand anywhere.
+func (o *oracle) outcome(r request) object {
+	result, _ := o.run(o.evaluator, r, r.Object)
+	result = defaulted(o.kind, result)
+	sortLists(result)
+	return result
+}
+
+func sortLists(value any) {
+	switch value := value.(type) {
+	case object:
+		for _, field := range value {
+			sortLists(field)
+		}
+	case []any:
+		for _, item := range value {
+			sortLists(item)
+		}
+		slices.SortFunc(value, func(a, b any) int { return strings.Compare(fmt.Sprint(a), fmt.Sprint(b)) })
+	}
+}
+
+// fault returns what is wrong with the program on this request, or "".
+func (o *oracle) fault(r request) string {
+	fault := o.breach(r)
+	if fault != "" && !o.strict && o.isRefused(r) {
+		return ""
+	}
+	return fault
+}
+
+// isRefused reports whether an UPDATE still changes an immutable field that a step keeps.
+func (o *oracle) isRefused(r request) bool {
+	result, _ := o.run(o.evaluator, r, r.Object)
+	return r.Old != nil && slices.ContainsFunc(changedPlaces(r.Old, defaulted(o.kind, result), nil), func(place ir.Path) bool {
+		return o.kind.Mutability(place.Pattern()).Immutable && slices.ContainsFunc(o.steps, func(s loneStep) bool {
+			return s.Edits[0].Op.Restores() && slices.ContainsFunc(s.Writes(), place.Overlaps)
+		})
+	})
+}
+
+func (o *oracle) breach(r request) string {
+	o.active = o.active[:0]
+	result, changed := o.run(o.evaluator, r, r.Object)
+	stored := r.Object
+	if result == nil {
+		return ""
+	}
+	if changed {
+		if again, _ := o.run(o.evaluator, r, result); again != nil && !ir.Equal(again, result) {
+			return o.changeOnSecondPass(r, result, again)
+		}
+		if fault := o.lostEffect(r, result, false); fault != "" {
+			return fault
+		}
+		if stored = defaulted(o.kind, result); stored == nil {
+			return ""
+		}
+	}
+	if !ir.Equal(stored, result) {
+		if again := o.storedAgain(r, stored); again != nil {
+			return o.changeOnSecondPass(r, stored, again)
+		}
+		if fault := o.lostEffect(r, stored, true); fault != "" {
+			return fault
+		}
+	}
+	r.Old, r.User = stored, "bob"
+	if again := o.storedAgain(r, stored); again != nil {
+		return "coming back as an UPDATE changes " + text(stored) + " to " + text(again)
+	}
+	return ""
+}
+
+func (o *oracle) storedAgain(r request, stored object) object {
+	if again, changed := o.run(o.evaluator, r, stored); changed {
+		if again = defaulted(o.kind, again); !ir.Equal(again, stored) {
+			return again
+		}
+	}
+	return nil
+}
+
+// changeOnSecondPass lets a gate close, where that gives back what is stored.
+func (o *oracle) changeOnSecondPass(r request, first, second object) string {
+	gated := slices.ContainsFunc(o.steps, func(s loneStep) bool { return s.Gate != "" })
+	if r.Old != nil && gated && !o.strict && putsBack(defaulted(o.kind, first), defaulted(o.kind, second), r.Old) {
+		return ""
+	}
+	return "a second pass changes " + text(first) + " to " + text(second)
+}
+
+func putsBack(first, second, stored any) bool {
+	if ir.Equal(first, second) || ir.Equal(second, stored) {
+		return true
+	}
+	a, _ := first.(object)
+	b, isMap := second.(object)
+	c, _ := stored.(object)
+	aItems, _ := first.([]any)
+	bItems, isList := second.([]any)
+	cItems, _ := stored.([]any)
+	if isList && len(aItems) == len(bItems) {
+		for i := range bItems {
+			if !putsBack(aItems[i], bItems[i], append(slices.Clip(cItems), nil)[min(i, len(cItems))]) {
+				return false
+			}
+		}
+		return true
+	}
+	return isMap && !slices.ContainsFunc(keysOf(a, b), func(name string) bool { return !putsBack(a[name], b[name], c[name]) })
+}
+
+func keysOf(a, b object) []string {
+	return slices.AppendSeq(slices.Collect(maps.Keys(a)), maps.Keys(b))
+}
+
+func (o *oracle) lostEffect(r request, result object, isStored bool) string {
+	for _, s := range o.steps {
+		if s.update != (r.Old != nil) {
+			continue
+		}
+		next, changed := o.run(s.evaluator, r, result)
+		if !changed {
+			continue
+		}
+		places := changedPlaces(result, next, nil)
+		if isStored && s.Edits[0].Op != ir.Remove {
+			// Only what the step states counts, as the server would store it.
+			stored := defaulted(o.kind, next)
+			places = filter(changedPlaces(result, stored, nil), func(place ir.Path) bool {
+				return stored != nil && (!o.isServers(place) || slices.ContainsFunc(s.Writes(), func(own ir.Path) bool { return len(own) >= len(place) }))
+			})
+		}
+		for _, place := range places {
+			if !o.mayOverride(s, place) {
+				return fmt.Sprintf("step %d of %s would change %s in %s", s.Index, s.mutation, place, text(result))
+			}
+		}
+	}
+	return ""
+}
+
+// isServers reports whether the server derives what is at the place from other fields.
+func (o *oracle) isServers(place ir.Path) bool {
+	return slices.ContainsFunc(o.kind.ServerWrites(), func(w kube.ServerWrite) bool {
+		return len(w.From) > 0 && slices.EqualFunc(w.Path, place.Pattern(), func(a, b string) bool { return a == b || a == ir.Any })
+	})
+}
+
+func changedPlaces(before, after any, at ir.Path) []ir.Path {
+	a, aIsMap := before.(object)
+	b, bIsMap := after.(object)
+	aItems, _ := before.([]any)
+	bItems, _ := after.([]any)
+	var places []ir.Path
+	switch {
+	case ir.Equal(before, after):
+	case aIsMap || bIsMap:
+		for _, name := range keysOf(a, b) {
+			places = append(places, changedPlaces(a[name], b[name], at.Join(ir.Segment{Field: name}))...)
+		}
+	case len(aItems) == len(bItems) && aItems != nil:
+		for i := range aItems {
+			places = append(places, changedPlaces(aItems[i], bItems[i], at.Join(ir.Segment{Items: &ir.Items{}}))...)
+		}
+	default:
+		places = append(places, at)
+	}
+	return places
+}
+
+func (o *oracle) mayOverride(s loneStep, place ir.Path) bool {
+	return slices.ContainsFunc(o.steps, func(other loneStep) bool {
+		acted := eval.Event{Kind: eval.StepChanged, Name: other.mutation, Index: other.Index}
+		if op := other.Edits[0].Op; op == ir.Set || op == ir.Restore {
+			acted.Kind = eval.StepRan
+		}
+		if other.update != s.update || !slices.Contains(o.active, acted) {
+			return false
+		}
+		later := other.mutation == s.mutation && other.Index > s.Index || slices.Contains(o.after[other.mutation], s.mutation)
+		for i, own := range s.Writes() {
+			whole := s.Edits[i].Op == ir.Set || s.Edits[i].Op == ir.Restore
+			for _, written := range other.Writes() {
+				inside := len(other.Each) > len(place) && len(written) > len(place)+1
+				if !inside && written.Overlaps(own) && written.Overlaps(place) && (later || whole && len(written) > len(own)) {
+					return true
+				}
+			}
+		}
+		return false
+	})
+}

@@ -1,0 +1,255 @@
+package prove_test
+
+import (
+	"flag"
+	"fmt"
+	"regexp"
+	"slices"
+	"strings"
+	"testing"
+
+	"k8s.io/apimachinery/pkg/util/json"
+	"pgregory.net/rapid"
+
+	"admitc.dev/admitc/compiler/diag"
+	"admitc.dev/admitc/compiler/internal/check"
+	"admitc.dev/admitc/compiler/internal/prove"
+	"admitc.dev/admitc/compiler/kube"
+	"admitc.dev/admitc/compiler/runtime/ir"
+	"admitc.dev/admitc/compiler/spec"
+)
+
+var showUnproven = flag.Bool("unproven", false, "log the sets that are unproven although brute force finds them sound")
+
+const (
+	requestsForAccepted = 32
+	requestsForUnproven = 200
+)
+
+type tally struct{ sets, unchecked, accepted, refuted, unproven, soundUnproven int }
+
+// docs/proof.md has the command for a long run.
+func TestVerdictsAgreeWithBruteForce(t *testing.T) {
+	defaultFlags(t, map[string]string{"rapid.seed": "1", "rapid.checks": "600", "rapid.nofailfile": "true"})
+	var count tally
+	rapid.Check(t, func(t *rapid.T) {
+		count.sets++
+		holdToBruteForce(t, specSets.Draw(t, "specs"), &count)
+	})
+	checked := count.sets - count.unchecked
+	t.Logf("%d sets, %d of them refused by the checker; of the rest %s accepted, %s refuted, %s unproven", count.sets, count.unchecked,
+		share(count.accepted, checked), share(count.refuted, checked), share(count.unproven, checked))
+	sound := count.accepted + count.soundUnproven
+	t.Logf("brute force finds %d sets sound, of which %s are unproven", sound, share(count.soundUnproven, sound))
+	if !t.Failed() && (count.soundUnproven*10 >= sound || count.refuted*10 < checked) {
+		t.Error("under 10% of the sound sets may be unproven, and the generator must make sets collide")
+	}
+}
+
+func defaultFlags(t *testing.T, values map[string]string) {
+	flag.Visit(func(given *flag.Flag) { delete(values, given.Name) })
+	for name, value := range values {
+		if err := flag.Set(name, value); err != nil {
+			t.Fatal(err)
+		}
+	}
+}
+
+func share(part, whole int) string {
+	return fmt.Sprintf("%d (%.1f%%)", part, 100*float64(part)/float64(whole))
+}
+
+type fataler interface {
+	Fatalf(format string, args ...any)
+}
+
+// subject is a checked set of mutations for one kind.
+type subject struct {
+	fataler
+	specSet
+	checked *check.Checked
+	facts   *kube.Kind
+	after   map[string][]string
+}
+
+func holdToBruteForce(t fataler, set specSet, count *tally) {
+	specs, problems := spec.Load([]spec.Source{source("specs.yaml", set.text)})
+	if problems.HasErrors() {
+		t.Fatalf("the generator wrote a bad spec: %v", problems)
+	}
+	checked, problems := check.Check(specs, check.Options{})
+	if problems.HasErrors() {
+		count.unchecked++
+		return
+	}
+	s := subject{fataler: t, specSet: set, checked: checked, facts: checked.Catalog.Named(set.kind)[0], after: overrides(checked)}
+	program, problems := prove.Prove(checked)
+	witnessed := filter(problems, func(d *diag.Diagnostic) bool { return d.Code == diag.Conflict || d.Code == diag.Diverges })
+	switch {
+	case program != nil:
+		count.accepted++
+		s.requireSound(program)
+	case len(witnessed) > 0:
+		count.refuted++
+		for _, d := range witnessed {
+			s.requireTrueWitness(d)
+		}
+	default:
+		count.unproven++
+		if !s.seemsSound() {
+			return
+		}
+		if count.soundUnproven++; *showUnproven {
+			fmt.Println(set.text, problems[0].Message, "|", problems[0].Notes[max(len(problems[0].Notes)-1, 0):][0].Message)
+		}
+	}
+}
+
+// overrides returns, for each mutation, all that after puts before it.
+func overrides(checked *check.Checked) map[string][]string {
+	after := map[string][]string{}
+	for range checked.Mutations {
+		for _, m := range checked.Mutations {
+			for _, name := range m.After {
+				after[m.Name] = slices.Concat(after[m.Name], after[name.Value], []string{name.Value})
+			}
+		}
+	}
+	return after
+}
+
+func withNamesReversed(checked *check.Checked) *check.Checked {
+	renamed := *checked
+	renamed.Mutations = slices.Clone(checked.Mutations)
+	slices.Reverse(renamed.Mutations)
+	names := map[string]string{}
+	for i, m := range renamed.Mutations {
+		names[m.Name] = checked.Mutations[i].Name
+	}
+	for i := range renamed.Mutations {
+		m := &renamed.Mutations[i]
+		m.Name, m.After = names[m.Name], slices.Clone(m.After)
+		for j := range m.After {
+			m.After[j].Value = names[m.After[j].Value]
+		}
+	}
+	return &renamed
+}
+
+// orders lists the orders of the mutations in which none comes before one that it must follow.
+func orders(mutations []ir.Mutation, follows func(later, earlier string) bool) [][]ir.Mutation {
+	if len(mutations) == 0 {
+		return [][]ir.Mutation{nil}
+	}
+	var all [][]ir.Mutation
+	for i, first := range mutations {
+		if !slices.ContainsFunc(mutations, func(other ir.Mutation) bool { return follows(first.Name, other.Name) }) {
+			for _, rest := range orders(slices.Concat(mutations[:i], mutations[i+1:]), follows) {
+				all = append(all, append([]ir.Mutation{first}, rest...))
+			}
+		}
+	}
+	return all
+}
+
+func (s subject) requireSound(program *prove.Program) {
+	mirrored := program
+	if len(s.checked.Mutations) > 1 && s.seed%4 == 0 { // proving twice costs too much to do always
+		var problems diag.List
+		if mirrored, problems = prove.Prove(withNamesReversed(s.checked)); mirrored == nil {
+			s.Fatalf("with other names, the set is refused: %v", problems)
+		}
+	}
+	proved := newOracle(s.facts, program.IR().Mutations, s.after)
+	allowed := orders(program.IR().Mutations, func(later, earlier string) bool {
+		return slices.ContainsFunc(program.Edges(), func(e prove.Edge) bool { return e.Before == earlier && e.After == later })
+	})
+	var rivals []*oracle
+	if mirrored != program {
+		rivals = append(rivals, &oracle{kind: s.facts, evaluator: evaluatorFor(mirrored.IR().Mutations...)})
+	}
+	if len(allowed) > 1 {
+		rivals = append(rivals, &oracle{kind: s.facts, evaluator: evaluatorFor(allowed[1+s.seed/4%uint64(len(allowed)-1)]...)})
+	}
+	for _, r := range s.requests(s.facts, requestsForAccepted) {
+		if fault := proved.fault(r); fault != "" {
+			s.Fatalf("wrongly accepted: %s\nrequest: %s", fault, text(r))
+		}
+		if len(rivals) == 0 {
+			continue
+		}
+		want := proved.outcome(r)
+		for _, rival := range rivals {
+			if got := rival.outcome(r); !ir.Equal(got, want) {
+				s.Fatalf("wrongly accepted: one order gives %s and another %s\nrequest: %s", text(want), text(got), text(r))
+			}
+		}
+	}
+}
+
+func (s subject) mutationsNamed(names []string) []ir.Mutation {
+	var mutations []ir.Mutation
+	for _, name := range names {
+		i := slices.IndexFunc(s.checked.Mutations, func(m check.Mutation) bool { return m.Name == name })
+		mutations = append(mutations, s.checked.Mutations[i].Mutation)
+	}
+	return mutations
+}
+
+// seemsSound reports whether some order passes on many requests, and all those that do agree.
+func (s subject) seemsSound() bool {
+	var all []ir.Mutation
+	for _, m := range s.checked.Mutations {
+		all = append(all, m.Mutation)
+	}
+	requests := s.requests(s.facts, requestsForUnproven)
+	var first *oracle
+	for _, order := range orders(all, func(later, earlier string) bool { return slices.Contains(s.after[later], earlier) }) {
+		o := newOracle(s.facts, order, s.after)
+		switch {
+		case slices.ContainsFunc(requests, func(r request) bool { return o.fault(r) != "" }):
+		case first == nil:
+			first = o
+		case slices.ContainsFunc(requests, func(r request) bool { return !ir.Equal(first.outcome(r), o.outcome(r)) }):
+			return false
+		}
+	}
+	return first != nil
+}
+
+var (
+	orderNote  = regexp.MustCompile(`in the order ((?:m\d(?: → )?)+)`)
+	oldNote    = regexp.MustCompile(`UPDATE(?: to (\w+))? of the stored object (.*)`)
+	labelsNote = regexp.MustCompile(`namespace has the labels (.*)`)
+	userNote   = regexp.MustCompile(`is sent by ([^,]*)`)
+)
+
+// requireTrueWitness replays a witness from what the diagnostic tells its reader.
+func (s subject) requireTrueWitness(d *diag.Diagnostic) {
+	r := request{Object: defaulted(s.facts, d.Witness), User: "example-user", NamespaceLabels: object{}}
+	r.Namespace, _ = r.Object["metadata"].(object)["namespace"].(string)
+	var shown []*oracle
+	for _, note := range d.Notes {
+		var err error
+		if found := orderNote.FindStringSubmatch(note.Message); found != nil {
+			shown = append(shown, newOracle(s.facts, s.mutationsNamed(strings.Split(found[1], " → ")), s.after))
+		} else if found := oldNote.FindStringSubmatch(note.Message); found != nil {
+			err = json.Unmarshal([]byte(found[2]), &r.Old)
+			r.Subresource, r.Old = found[1], defaulted(s.facts, r.Old)
+		} else if found := labelsNote.FindStringSubmatch(note.Message); found != nil {
+			err = json.Unmarshal([]byte(found[1]), &r.NamespaceLabels)
+		} else if found := userNote.FindStringSubmatch(note.Message); found != nil {
+			r.User = found[1]
+		}
+		if err != nil {
+			s.Fatalf("%v", err)
+		}
+	}
+	if len(shown) == 0 {
+		shown = append(shown, newOracle(s.facts, s.mutationsNamed(d.Names), s.after))
+	}
+	shown[0].strict = true
+	if d.Code == diag.Conflict && ir.Equal(shown[0].outcome(r), shown[1].outcome(r)) || d.Code == diag.Diverges && shown[0].fault(r) == "" {
+		s.Fatalf("false witness: %s\n%s\nrequest: %s", d, text(d.Notes), text(r))
+	}
+}
