@@ -89,9 +89,10 @@ func (x *index) match(pattern kube.Path) overlaps {
 func opensGate(first, second *ir.Rule) bool {
 	var compared index
 	for _, step := range first.Update {
-		if step.Gate == ir.TemplateChanged {
+		switch step.Gate {
+		case ir.TemplateChanged:
 			compared.mark(first.Template, 1)
-		} else if step.Gate == ir.TargetChanged {
+		case ir.TargetChanged:
 			compared.mark(step.Each.Join(step.Target...), 1)
 		}
 	}

@@ -42,7 +42,8 @@ func (t *target) alwaysPresent(path ir.Path) bool {
 	}
 	// Only the way to a pod is taken on trust. A default elsewhere may depend on other fields.
 	fields := path.Pattern()
-	if len(fields) != 1 && !isPrefix(fields, t.facts.PodPath) && !(isPrefix(t.facts.PodPath, fields) && len(fields) == len(t.facts.PodPath)+1) {
+	topOfPod := isPrefix(t.facts.PodPath, fields) && len(fields) == len(t.facts.PodPath)+1
+	if len(fields) != 1 && !isPrefix(fields, t.facts.PodPath) && !topOfPod {
 		return false
 	}
 	found := t.skeleton

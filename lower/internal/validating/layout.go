@@ -112,4 +112,3 @@ func numbered(name string, index int) string {
 	}
 	return fmt.Sprint(name, "-", index+1)
 }
-
