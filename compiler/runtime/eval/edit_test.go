@@ -93,6 +93,8 @@ func TestRestoreGivesTheStoredValueAndPosition(t *testing.T) {
 		"at the stored index":       {step(ir.Restore, "a[=x]", ""), `{a: [p, q, r]}`, `{a: [p, x]}`, `{a: [p, x, q, r]}`},
 		"at the end":                {step(ir.Restore, "a[=x]", ""), `{a: [p]}`, `{a: [p, q, x]}`, `{a: [p, x]}`},
 		"before a follower":         {step(ir.Restore, "a[=x]", ""), `{a: [r, s]}`, `{a: [p, q, x, r]}`, `{a: [x, r, s]}`},
+		"after a predecessor":       {step(ir.Restore, "a[=x]", ""), `{a: [z, p, q]}`, `{a: [p, x, q]}`, `{a: [z, p, x, q]}`},
+		"between duplicates":        {step(ir.Restore, "a[=x]", ""), `{a: [p, p]}`, `{a: [p, x, p]}`, `{a: [p, x, p]}`},
 		"a selector before the end": {step(ir.Restore, "a[k=1].v", ""), `{}`, `{a: [{k: 1, v: 1, w: 1}]}`, `{a: [{k: 1, v: 1, w: 1}]}`},
 		"an omitted value":          {step(ir.RestoreOmitted, "a", ""), `{}`, `{a: 1}`, `{a: 1}`},
 		"an explicit edit stands":   {step(ir.RestoreOmitted, "a[k=1]", ""), `{a: [{k: 1}]}`, `{a: [{k: 1, v: 1}]}`, `{a: [{k: 1}]}`},

@@ -74,12 +74,20 @@ func (t *task) restoreRun(at *place, present []int, storedList []any, kept []int
 	}
 }
 
-// formerPlace returns where the stored item at that index belongs in a list that lacks it.
+// formerPlace returns where the stored item at that index belongs in a list that
+// lacks it. Its neighbours count for more than the index, since later steps may
+// yet put back or take out other items.
 func formerPlace(list, storedList []any, index int, identity []ir.KeyField) int {
-	limit := min(index, len(list))
-	followers := storedList[index+1:]
-	if i := slices.IndexFunc(list[:limit], func(item any) bool { return contains(followers, item, identity) }); i >= 0 {
+	earlier, later := storedList[:index], storedList[index+1:]
+	place := min(index, len(list))
+	for i := place; i < len(list); i++ {
+		if contains(earlier, list[i], identity) && !contains(later, list[i], identity) {
+			place = i + 1
+		}
+	}
+	follows := func(item any) bool { return contains(later, item, identity) && !contains(earlier, item, identity) }
+	if i := slices.IndexFunc(list[:place], follows); i >= 0 {
 		return i
 	}
-	return limit
+	return place
 }

@@ -138,9 +138,10 @@ const (
 	// At a final selector, nothing happens if it selects equal items in both
 	// lists. Otherwise the selected items are replaced by the stored list's, as one
 	// run, at the place of the first of them. If there was none, that place is the
-	// least of: the first one's stored index, the list's length, and the index of
-	// the first item that, by Identity or else as a whole, follows it in the stored
-	// list. A selector before the end that matches nothing acts as a final one.
+	// first one's stored index, moved on past the last item that only preceded it in
+	// the stored list, and then back to the first that only followed it. Items are
+	// told by Identity, or else as a whole.
+	// A selector before the end that matches nothing acts as a final one.
 	Restore Op = "Restore"
 	// RestoreOmitted is Restore where the target is absent.
 	RestoreOmitted Op = "RestoreOmitted"

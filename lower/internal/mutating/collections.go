@@ -90,6 +90,22 @@ func same(a, b *node, identity []ir.KeyField) *node {
 	return celast.And(terms...)
 }
 
+// identityOf is equal for items that are the same. Looking for it with in costs
+// a tenth of what a macro does.
+func identityOf(item *node, identity []ir.KeyField) *node {
+	switch len(identity) {
+	case 0:
+		return item
+	case 1:
+		return keyOf(item, identity[0])
+	}
+	keys := make([]*node, len(identity))
+	for i, field := range identity {
+		keys[i] = celgen.AsDyn(keyOf(item, field))
+	}
+	return celast.List(keys...)
+}
+
 func contains(list, item *node, identity []ir.KeyField) *node {
 	return celgen.Over(list, "exists", "other", func(other *node) *node { return same(item, other, identity) })
 }

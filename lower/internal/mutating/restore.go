@@ -64,15 +64,34 @@ func (e editor) restoreIn(l lists, path ir.Path) *node {
 
 // withStoredRun replaces the selected items by the stored ones, at the place that ir.Restore describes.
 func (l lists) withStoredRun(identity []ir.KeyField) *node {
-	followers := indexed(l.items, "transformList", func(index, item *node) []*node {
-		return []*node{indexed(l.stored, "exists", func(at, other *node) []*node {
-			return []*node{celast.Snippet(`_0 > _1[0] && _2`, at, l.kept, same(item, other, identity))}
-		}), index}
-	})
-	start := celast.Snippet(`_0.size() > 0 ? _0[0] : (_1 + [int(_2[0]), _3.size()]).min()`, l.present, followers, l.kept, l.items)
+	start := celast.If(celast.Snippet(`_0.size() > 0`, l.present), l.present.Index(celast.Literal(int64(0))), l.formerPlace(identity))
 	replaced := celgen.Let("start", start, func(start *node) *node {
 		return celast.Snippet(`_0.transformList(i, e, i < _4, e) + _3.map(i, _1[i]) + _0.transformList(i, e, i >= _4 && !(i in _2), e)`,
 			l.items, l.stored, l.present, l.kept, start)
 	})
 	return celast.If(celast.Snippet(`_2.map(i, _0[i]) == _3.map(i, _1[i])`, l.items, l.stored, l.present, l.kept), l.original, replaced)
+}
+
+// formerPlace is where the first kept item belongs in a list that lacks it.
+func (l lists) formerPlace(identity []ir.KeyField) *node {
+	identities := func(where string) *node {
+		return indexed(l.stored, "transformList", func(index, item *node) []*node {
+			return []*node{celast.Snippet(where, index, l.kept), identityOf(item, identity)}
+		})
+	}
+	// found gives the indexes of the items that were on one side, and not on the other.
+	found := func(where string, bound, side, otherSide *node) *node {
+		return indexed(l.items, "transformList", func(index, item *node) []*node {
+			id := identityOf(item, identity)
+			return []*node{celast.And(celast.Snippet(where, index, bound), celast.In(id, side), celast.Not(celast.In(id, otherSide))), index}
+		})
+	}
+	return celgen.Let("earlier", identities(`_0 < _1[0]`), func(earlier *node) *node {
+		return celgen.Let("later", identities(`_0 > _1[0]`), func(later *node) *node {
+			pushed := celast.Snippet(`(_0.map(i, int(i) + 1) + [[int(_1[0]), _2.size()].min()]).max()`, found(`_0 >= _1[0]`, l.kept, earlier, later), l.kept, l.items)
+			return celgen.Let("place", pushed, func(place *node) *node {
+				return celast.Snippet(`_0[?0].orValue(_1)`, found(`_0 < _1`, place, later, earlier), place)
+			})
+		})
+	})
 }
