@@ -149,7 +149,8 @@ func (a *abstraction) value(s *step, value ir.Value, path ir.Path, plain bool) i
 	if plain && value.Expr != nil && schema != nil && isScalar(nthValue(schema, 0)) && schema.Type != kube.Any && !a.knot.selectsBy(path) {
 		within := scope{world: s.pass.world, each: s.Each}
 		changing := filter(value.Expr.Reads, func(r ir.Read) bool { return r.Root == ir.VarObject && a.knot.mayChange(r) })
-		result = a.call(function{meaning: within.meaning(a.parse(value.Expr)), target: path}, within, changing)
+		f := function{meaning: within.meaning(a.parse(value.Expr)), target: path, volatile: slices.ContainsFunc(value.Expr.Reads, isVolatile)}
+		result = a.call(f, within, changing)
 		s.keepsGuard = s.keepsGuard || s.Guarded && slices.ContainsFunc(changing, func(r ir.Read) bool { return overlap(r.Path, path) })
 	}
 	if result == nil {
@@ -171,6 +172,9 @@ func (a *abstraction) call(f function, within scope, changing []ir.Read) *celast
 		if !slices.ContainsFunc(f.arguments, func(known ir.Path) bool { return known.String() == r.Path.String() }) {
 			f.arguments, arguments = append(f.arguments, r.Path), append(arguments, from.FindOr(fields, celast.Literal(absentArgument)))
 		}
+	}
+	if f.volatile {
+		arguments = append(arguments, celast.Ident(ir.VarRequest).Select("userInfo", "username"))
 	}
 	number := slices.IndexFunc(a.functions, f.equals)
 	if number < 0 {
@@ -255,7 +259,7 @@ func (a *abstraction) changingReads(term *celast.Node, within scope, whole *ir.E
 	return filter(whole.Reads, func(r ir.Read) bool {
 		inTerm := slices.ContainsFunc(mentioned, func(at lookup) bool { return at.root == r.Root && overlap(at.path, r.Path) })
 		if r.Root == ir.VarRequest {
-			return inTerm && (&read{Read: r}).isVolatile()
+			return inTerm && isVolatile(r)
 		}
 		return inTerm && r.Root != ir.VarNamespace && a.knot.mayChange(r)
 	})

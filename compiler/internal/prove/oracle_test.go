@@ -294,7 +294,8 @@ func keysOf(a, b object) []string {
 
 func (o *oracle) lostEffect(r request, result object, isStored bool) string {
 	for _, s := range o.steps {
-		if s.update != (r.Old != nil) {
+		// A default has done its work if the pass left a value, even a false that the server drops.
+		if s.update != (r.Old != nil) || isStored && s.Edits[0].Op == ir.Default {
 			continue
 		}
 		next, changed := o.run(s.evaluator, r, result)

@@ -22,6 +22,8 @@ import (
 type function struct {
 	meaning   string
 	arguments []ir.Path
+	// volatile is set where another request for the same object may get another result.
+	volatile bool
 	// target is where the result goes. A condition has none.
 	target ir.Path
 }
@@ -31,7 +33,7 @@ func (f function) equals(other function) bool {
 }
 
 // A call is a lookup among the request's options, under a key that holds the
-// function's number and its arguments.
+// function's number, its arguments and, if it is volatile, the user.
 const (
 	callsOption    = "calls"
 	separator      = "\x00"
@@ -95,7 +97,7 @@ func (s *suppositions) Find(index ref.Val) (ref.Val, bool) {
 		name, arguments, _ := strings.Cut(key, separator)
 		number, _ := strconv.Atoi(name)
 		f := s.functions[number]
-		i, s.made = len(s.made), append(s.made, supposition{key, s.results(f, strings.SplitN(arguments, separator, len(f.arguments)))})
+		i, s.made = len(s.made), append(s.made, supposition{key, s.results(f, strings.Split(arguments, separator)[:len(f.arguments)])})
 	}
 	return types.DefaultTypeAdapter.NativeToValue(s.made[i].results[0]), true
 }

@@ -70,11 +70,13 @@ func (w *write) overridesOnUpdate(first *write) bool {
 }
 
 // isVolatile reports whether the step reads what differs from one request to the next.
-func (s *step) isVolatile() bool { return slices.ContainsFunc(s.reads, (*read).isVolatile) }
+func (s *step) isVolatile() bool {
+	return slices.ContainsFunc(s.reads, func(r *read) bool { return isVolatile(r.Read) })
+}
 
 var steadyRequestFields = []string{"namespace", "name", "kind", "resource", "requestKind", "requestResource", "subResource"}
 
-func (r *read) isVolatile() bool {
+func isVolatile(r ir.Read) bool {
 	return r.Root == ir.VarOldObject ||
 		r.Root == ir.VarRequest && (len(r.Path) == 0 || !slices.Contains(steadyRequestFields, r.Path[0].Field))
 }

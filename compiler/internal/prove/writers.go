@@ -63,6 +63,8 @@ func relate(a, b *write) relation {
 	switch {
 	case a.stub || b.stub:
 		return relateStub(a, b)
+	case a.restores() && b.restores() && pairDifferently(a, b):
+		return clash
 	case a.restores() && b.restores() && (a.verb != fills || len(a.path) == len(b.path)):
 		return commute // both give what is stored
 	case a.verb == removes && b.verb == removes:
@@ -76,6 +78,19 @@ func relate(a, b *write) relation {
 	}
 	return relateSamePlace(a, b)
 }
+
+// pairDifferently reports whether one write finds an item's stored counterpart by
+// its position, and the other by a key.
+func pairDifferently(a, b *write) bool {
+	for i := range min(len(a.path), len(b.path)) {
+		if x, y := a.path[i].Items, b.path[i].Items; x != nil && y != nil && byPosition(x) != byPosition(y) {
+			return true
+		}
+	}
+	return false
+}
+
+func byPosition(items *ir.Items) bool { return len(items.Identity) == 0 && len(items.Where) == 0 }
 
 func (r relation) reversed() relation {
 	return [...]relation{commute: commute, leads: trails, trails: leads, clash: clash}[r]
