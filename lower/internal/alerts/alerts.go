@@ -111,11 +111,11 @@ func severitiesFrom(least ir.Severity) []ir.Severity {
 }
 
 func violationRule(severity ir.Severity, window model.Duration) rule {
-	// Policies and bindings are named admitc[-VARIANT].SEVERITY.POLICY.
-	prefix := "admitc[^.]*[.]" + strings.ToLower(string(severity)) + "[.]"
+	// Policies and bindings are named admitc[-VARIANT].SEVERITY.POLICY, after an overlay's namePrefix.
+	prefix := ".*?admitc[^.]*[.]" + strings.ToLower(string(severity)) + "[.]"
 	// Every violation also counts as an audit, which is news only where nothing else happens.
 	acted := recent(fmt.Sprintf(`%s{policy=~"%s.+", enforcement_action=~"deny|warn"}`, metric, prefix), window)
-	audited := recent(fmt.Sprintf(`%s{policy=~"%s.+", enforcement_action="audit", policy_binding=~"admitc-audit.+"}`, metric, prefix), window)
+	audited := recent(fmt.Sprintf(`%s{policy=~"%s.+", enforcement_action="audit", policy_binding=~".*admitc-audit.+"}`, metric, prefix), window)
 	counts := acted
 	if severity == unrated {
 		counts += "\n    or " + audited
