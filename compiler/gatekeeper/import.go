@@ -121,7 +121,12 @@ func (t *translator) importPolicy(p policy) {
 		p.Params = nil
 	}
 	p.Gatekeeper = false
-	p.Untyped = t.offendsSchemas(p.Policy)
+	var complaints diag.List
+	if p.Untyped, complaints = t.chooseTyping(p.Policy); complaints.HasErrors() {
+		first := slices.IndexFunc(complaints, func(d *diag.Diagnostic) bool { return d.Severity == diag.Error })
+		t.lose(p.from, "would not compile as a Policy, so it is left out: %s", complaints[first].Message)
+		return
+	}
 	t.policies = append(t.policies, p)
 	if match, ok := t.clusterScopedPart(p.from, p.Match, p.kinds); ok {
 		p.Name.Value, p.Match = p.Name.Value+clusterSuffix, match
@@ -129,16 +134,20 @@ func (t *translator) importPolicy(p policy) {
 	}
 }
 
-// offendsSchemas reports whether the policy draws complaints that it would not if
-// it were untyped. A template is written for any kind, and a constraint picks some.
-func (t *translator) offendsSchemas(p spec.Policy) bool {
-	complaints := func(untyped bool) int {
+// chooseTyping makes a policy untyped if it then draws fewer complaints. A
+// template is written for any kind, and a constraint picks some.
+func (t *translator) chooseTyping(p spec.Policy) (untyped bool, complaints diag.List) {
+	try := func(untyped bool) diag.List {
 		p.Untyped = untyped
 		_, found := check.Check(&spec.Set{Policies: []spec.Policy{p}, CRDs: t.set.CRDs}, check.Options{Cluster: &check.Cluster{Version: t.catalog.Target()}})
-		return len(found)
+		return found
 	}
-	typed := complaints(false)
-	return typed > 0 && typed > complaints(true)
+	if complaints = try(false); len(complaints) > 0 {
+		if fewer := try(true); len(fewer) < len(complaints) {
+			return true, fewer
+		}
+	}
+	return false, complaints
 }
 
 const clusterSuffix = "-cluster-scoped"

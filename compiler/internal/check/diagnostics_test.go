@@ -89,6 +89,17 @@ func TestVariablesCannotMakeAnExpressionWithoutBound(t *testing.T) {
 	}
 }
 
+func TestAPolicyKeepsItsVariablesHoweverLargeTheyWouldBeWrittenOut(t *testing.T) {
+	text := "apiVersion: admitc.dev/v1\nkind: Policy\nmetadata: {name: p}\nspec:\n  severity: LOW\n  match: {kinds: [Pod]}\n" +
+		"  checks: [{require: variables.v15 > 0, message: none}]\n  variables:\n  - {name: v0, expression: size(object.spec.containers)}\n"
+	for i := range 15 {
+		text += fmt.Sprintf("  - {name: v%d, expression: variables.v%d + variables.v%[2]d}\n", i+1, i)
+	}
+	if _, found := checkText(t, text, check.Options{}); found.HasErrors() {
+		t.Error(found)
+	}
+}
+
 func TestTheBackendFollowsTheTargetAndWhatIsPinned(t *testing.T) {
 	beta, none := &check.Cluster{Version: 34, MutatingPolicyVersion: "v1beta1"}, &check.Cluster{Version: 34}
 	for _, c := range []struct {

@@ -43,12 +43,12 @@ func (p *policy) check(written spec.Check, at *site, on []string, exceptions *ap
 	if !slices.Contains(on, ir.EphemeralContainers) || overContainers || p.Gatekeeper {
 		return []ir.Check{check}
 	}
-	if inlined := p.inline(verdict, true); inlined.Uses(nameContainers) {
+	if p.leadsTo(verdict, nameContainers, map[string]bool{}) {
 		debug := check
 		debug.On, check.On = []string{ir.EphemeralContainers}, withoutEphemeral(on)
 		// It must fail for the Pod, and for the new container alone: an older
 		// offender blocks no debugging, and neither does a rule that wants a sidecar.
-		alone := celast.Substitute(inlined, map[string]*celast.Node{nameContainers: celast.Ident(nameJudged)})
+		alone := celast.Substitute(p.inline(verdict, true), map[string]*celast.Node{nameContainers: celast.Ident(nameJudged)})
 		if written.Require.Given() {
 			alone = celast.Or(verdict, alone)
 		}

@@ -125,6 +125,19 @@ func (s *source) inline(node *celast.Node, all bool) *celast.Node {
 	return inlined
 }
 
+// leadsTo reports whether an expression uses the name, or a variable that does.
+func (s *source) leadsTo(node *celast.Node, name string, seen map[string]bool) bool {
+	found := node.Uses(name)
+	node.Walk(func(n *celast.Node) bool {
+		if variable, ok := variableName(n); ok && s.variables[variable] != nil && !seen[variable] {
+			seen[variable] = true
+			found = found || s.leadsTo(s.variables[variable], name, seen)
+		}
+		return !found
+	})
+	return found
+}
+
 func variableName(n *celast.Node) (string, bool) {
 	name, named := n.Field()
 	return name, named && !n.Optional && n.Target.IsIdent(ir.VarVariables)
