@@ -6,6 +6,8 @@ metadata: {name: baseline-apparmor}
 spec:
   severity: HIGH
   match: {kinds: [Workload]}
+  variables:
+  - {name: annotations, expression: 'pod.?metadata.?annotations.orValue({})'}
   checks:
   - require: pod.spec.?securityContext.?appArmorProfile.?type.orValue("RuntimeDefault") in ["RuntimeDefault", "Localhost"]
     message: the pod's appArmorProfile must be RuntimeDefault or Localhost
@@ -13,10 +15,10 @@ spec:
     require: item.?securityContext.?appArmorProfile.?type.orValue("RuntimeDefault") in ["RuntimeDefault", "Localhost"]
     message: {$cel: '"the appArmorProfile of container " + item.name + " must be RuntimeDefault or Localhost"'}
   - require: >-
-      pod.?metadata.?annotations.orValue({}).all(key,
+      variables.annotations.all(key,
       !key.startsWith("container.apparmor.security.beta.kubernetes.io/") ||
-      pod.metadata.annotations[key] in ["", "runtime/default"] ||
-      pod.metadata.annotations[key].startsWith("localhost/"))
+      variables.annotations[key] in ["", "runtime/default"] ||
+      variables.annotations[key].startsWith("localhost/"))
     message: an AppArmor annotation must be runtime/default or localhost/PROFILE
 ---
 apiVersion: admitc.dev/v1

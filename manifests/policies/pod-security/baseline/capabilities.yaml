@@ -26,7 +26,7 @@ spec:
     message:
       $cel: >-
         "container " + item.name + " must not add " +
-        item.securityContext.capabilities.add.filter(c, !(c in params.allowed)).join(", ")
+        item.?securityContext.?capabilities.?add.orValue([]).filter(c, !(c in params.allowed)).join(", ")
 ---
 apiVersion: admitc.dev/v1
 kind: Test
