@@ -119,7 +119,7 @@ type oracle struct {
 	evaluator *eval.Evaluator
 	steps     []loneStep
 	active    []eval.Event
-	// strict allows for none of the exceptions on UPDATE that docs/proof.md lists.
+	// strict, for replaying a witness, allows for none of the exceptions that docs/proof.md lists.
 	strict bool
 }
 
@@ -295,7 +295,7 @@ func keysOf(a, b object) []string {
 func (o *oracle) lostEffect(r request, result object, isStored bool) string {
 	for _, s := range o.steps {
 		// A default has done its work if the pass left a value, even a false that the server drops.
-		if s.update != (r.Old != nil) || isStored && s.Edits[0].Op == ir.Default {
+		if s.update != (r.Old != nil) || isStored && !o.strict && s.Edits[0].Op == ir.Default {
 			continue
 		}
 		next, changed := o.run(s.evaluator, r, result)
