@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strings"
 
 	authenticationv1 "k8s.io/api/authentication/v1"
 	"k8s.io/apimachinery/pkg/api/meta"
@@ -50,7 +51,7 @@ func (a *Admitter) begin(given Request) (*admission, error) {
 
 	ad := &admission{Admitter: a, given: given, kind: a.kindOf(gvk)}
 	scope := cmp.Or(given.Scope, ad.kind.Scope)
-	if scope == kube.UnknownScope {
+	if scope == kube.UnknownScope && !given.NoDefaults {
 		if err := misspelling(gvk); err != nil {
 			return nil, err
 		}
@@ -108,7 +109,8 @@ func misspelling(gvk schema.GroupVersionKind) error {
 			inGroup = append(inGroup, known.Kind)
 		}
 	}
-	if len(inGroup) == 0 || slices.Contains(inGroup, gvk.Kind) {
+	// The group of a custom kind has a dot.
+	if len(inGroup) == 0 && strings.Contains(gvk.Group, ".") || slices.Contains(inGroup, gvk.Kind) {
 		return nil
 	}
 	if elsewhere := builtin.Named(gvk.Kind); len(elsewhere) > 0 {

@@ -25,6 +25,7 @@ type Output struct {
 	manifests *render.Manifests
 	bundle    []byte
 	effective ir.Program
+	native    int
 }
 
 // Lower returns nil if there are errors.
@@ -53,7 +54,7 @@ func Lower(program *compiler.Program) (*Output, diag.List) {
 		diagnostics.Errorf(diag.Unsupported, program.Settings().Environment.Name.Pos, "cannot write %v", err)
 		return nil, diagnostics
 	}
-	output := &Output{manifests: manifests, bundle: bundle, effective: *program.IR()}
+	output := &Output{manifests: manifests, bundle: bundle, effective: *program.IR(), native: len(native.mutations)}
 	// The API server runs its own policies before it calls any webhook.
 	output.effective.Mutations = slices.Concat(native.mutations, native.left)
 	return output, diagnostics
@@ -80,6 +81,9 @@ func (o *Output) Files() map[string][]byte { return o.manifests.Files() }
 
 // Bundle returns the webhook's bundle, with the mutations that it is to run.
 func (o *Output) Bundle() []byte { return o.bundle }
+
+// NativeMutations counts the mutations that the API server runs, and the bundle therefore lacks.
+func (o *Output) NativeMutations() int { return o.native }
 
 // Effective returns the program as the cluster runs it. It differs from the proved
 // one only where Auto has sent some mutations to the webhook.

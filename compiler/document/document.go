@@ -7,6 +7,7 @@ import (
 	"bytes"
 	"io"
 	"iter"
+	"path"
 	"strings"
 
 	"sigs.k8s.io/kustomize/kyaml/yaml"
@@ -33,6 +34,12 @@ type Document struct {
 	APIVersion, Kind string
 	// IsJSON says that the document was written as JSON.
 	IsJSON bool
+}
+
+// IsKustomizes reports whether the document is for kustomize, where it needs no apiVersion or kind.
+func (d *Document) IsKustomizes() bool {
+	name := path.Base(strings.ReplaceAll(d.Pos.File, `\`, "/"))
+	return d.Kind == "Kustomization" || strings.HasPrefix(name, "kustomiz") // kustomizeconfig.yaml too
 }
 
 // Group returns the API group, which is empty for the core one.

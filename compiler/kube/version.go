@@ -24,7 +24,10 @@ func ParseVersion(text string) (Version, error) {
 	if parts == nil {
 		return 0, fmt.Errorf("%q is not a Kubernetes version such as v1.34", text)
 	}
-	minor, _ := strconv.Atoi(parts[1]) // The syntax admits only short numbers.
+	minor, _ := strconv.Atoi(parts[1])  // The syntax admits only short numbers.
+	if text == "1.3" || text == "1.4" { // kustomize has read it as a number
+		return 0, fmt.Errorf("%s is no supported Kubernetes version; if you wrote %[1]s0, write v%[1]s0", text)
+	}
 	if Version(minor) < Oldest {
 		return 0, fmt.Errorf("%s is older than %s, the oldest supported Kubernetes version", text, Oldest)
 	}

@@ -3,7 +3,6 @@ package spec
 import (
 	"cmp"
 	"encoding/json"
-	"path"
 	"reflect"
 	"slices"
 	"strings"
@@ -82,7 +81,7 @@ func (l *loader) add(d Document) {
 		l.foundSpec = l.foundSpec || group != "test.gatekeeper.sh"
 	case group == apiextensionsv1.GroupName && d.Kind == "CustomResourceDefinition":
 		l.addCRD(d)
-	case (d.APIVersion == "" || d.Kind == "") && !isKustomization(d):
+	case (d.APIVersion == "" || d.Kind == "") && !d.IsKustomizes():
 		l.problems.Warnf(diag.Spec, d.Pos, "this document is passed over: it lacks apiVersion or kind")
 	}
 }
@@ -96,11 +95,6 @@ func isMeantAsOwn(d Document) bool {
 	}
 	return slices.Contains(kinds, d.Kind) &&
 		(d.Group() == "" || strings.Contains(group, "admitc") || diag.Suggest(group, []string{Group}) != "")
-}
-
-func isKustomization(d Document) bool {
-	name := path.Base(strings.ReplaceAll(d.Pos.File, `\`, "/"))
-	return d.Kind == "Kustomization" || strings.HasPrefix(name, "kustomiz") // kustomizeconfig.yaml too
 }
 
 func (l *loader) addOwn(d Document) {

@@ -2,6 +2,7 @@ package spec
 
 import (
 	"strings"
+	"time"
 	"unicode"
 
 	"sigs.k8s.io/kustomize/kyaml/yaml"
@@ -144,4 +145,9 @@ func (c *cursor) skipWord() {
 		c.skip(1)
 	}
 	c.skipSpace()
+}
+
+// Date reads a day, also in the form that kustomize gives to an unquoted one.
+func (t Text) Date() (time.Time, error) {
+	return time.Parse(time.DateOnly, strings.TrimSuffix(t.Value, "T00:00:00Z"))
 }

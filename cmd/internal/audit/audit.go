@@ -53,6 +53,8 @@ type Finding struct {
 	Drift      []compiler.Drift     `json:"drift,omitempty"`
 	NotJudged  []compiler.NotJudged `json:"notJudged,omitempty"`
 	Passed     []string             `json:"-"`
+	// UnknownFields are looked for in files only: a server may be newer than the schemas.
+	UnknownFields []string `json:"-"`
 }
 
 func (f *Finding) isClean() bool {
@@ -70,10 +72,14 @@ func judge(ctx context.Context, admitter *compiler.Admitter, item Item) (*Findin
 		return nil, &Fault{subject.String() + ": " + err.Error(), item.Pos}
 	}
 	subject.Namespace = result.Namespace
-	return &Finding{
+	finding := &Finding{
 		Subject: subject, Verdict: result.Verdict, Violations: report.Violations(result.Violations),
 		Failure: result.Failure, Drift: result.Drift, NotJudged: result.NotJudged, Passed: result.Passed,
-	}, nil
+	}
+	if item.Pos.File != "" {
+		finding.UnknownFields = admitter.UnknownFields(item.Request.Object)
+	}
+	return finding, nil
 }
 
 // Summary counts a run. Violations counts violations, and the rest objects.

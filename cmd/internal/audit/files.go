@@ -34,11 +34,16 @@ func (f Files) Items() iter.Seq[Item] {
 			}
 			stdin = io.MultiReader(copied.reader(), stdin)
 		}
+		empty := true
 		for item := range f.read(stdin) {
+			empty = false
 			item.Request.Namespace = namespaces.Of(item.Request.Object, f.Request.DefaultNamespace)
 			if !yield(item) {
 				return
 			}
+		}
+		if empty { // as when the command before a pipe has failed
+			yield(Item{Fault: "the input holds no object"})
 		}
 	}
 }

@@ -2,6 +2,7 @@ package cli
 
 import (
 	"bufio"
+	"fmt"
 	"io"
 
 	"github.com/spf13/cobra"
@@ -56,7 +57,7 @@ func (a *auditCommand) run(cmd *cobra.Command, files []string) error {
 	if err != nil {
 		return err
 	}
-	summary, err := audit.Run(cmd.Context(), admitter, items, writer, faultPrinter(cmd))
+	summary, err := audit.Run(cmd.Context(), admitter, items, fieldWarner{writer, cmd.ErrOrStderr()}, faultPrinter(cmd))
 	if err != nil {
 		return err
 	}
@@ -64,6 +65,18 @@ func (a *auditCommand) run(cmd *cobra.Command, files []string) error {
 		a.failOn = "MED"
 	}
 	return finish(out, summary.Fails(audit.Threshold(a.failOn)))
+}
+
+type fieldWarner struct {
+	audit.Writer
+	stderr io.Writer
+}
+
+func (w fieldWarner) Finding(finding *audit.Finding) error {
+	for _, field := range finding.UnknownFields {
+		fmt.Fprintf(w.stderr, "%s: warning: %s: %s\n", finding.Subject.Pos, finding.Subject, field)
+	}
+	return w.Writer.Finding(finding)
 }
 
 func finish(out *bufio.Writer, failed bool) error {

@@ -1,6 +1,10 @@
 package cli
 
-import "github.com/spf13/cobra"
+import (
+	"fmt"
+
+	"github.com/spf13/cobra"
+)
 
 func newBundleCommand() *cobra.Command {
 	var flags specFlags
@@ -13,6 +17,9 @@ func newBundleCommand() *cobra.Command {
 			result, err := flags.compile(cmd, paths)
 			if err != nil {
 				return err
+			}
+			if native := result.Output.NativeMutations(); native > 0 {
+				fmt.Fprintf(cmd.ErrOrStderr(), "note: the bundle leaves out the mutations that run in the API server: %d\n", native)
 			}
 			return printResult(cmd, result.Output.Bundle())
 		},

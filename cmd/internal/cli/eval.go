@@ -115,6 +115,9 @@ func (e *evalCommand) admit(
 		if request.OldObject != nil {
 			updates++
 		}
+		for _, field := range admitter.UnknownFields(input.Content) {
+			problems.Warnf(diag.Schema, input.Pos, "%s: %s", manifest.RefOf(input.Content), field)
+		}
 		result, err := admitter.Admit(cmd.Context(), request)
 		if errors.Is(err, compiler.ErrNoUser) {
 			return nil, fmt.Errorf("%s: %s: %w; name one with --user", input.Pos, manifest.RefOf(input.Content), err)

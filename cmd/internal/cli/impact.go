@@ -43,6 +43,7 @@ It exits with 1 if something would newly be denied, or could not be read.`,
 	levels := []string{"OFF", "LOW", "MED", "MEDIUM", "HIGH"}
 	cmd.Flags().StringArrayVar(&i.toPolicies, "to", nil, "a `PATH` with the specs as they would be; may be repeated")
 	cmd.Flags().StringVar(&i.toEnvironment, "to-env", "", "the `NAME` of the Environment as it would be")
+	_ = cmd.RegisterFlagCompletionFunc("to-env", completeEnvironment) // the flag exists
 	cmd.Flags().Var(&choice{&i.fromLevel, levels}, "from-level", "the deny level as it is (default the Environment's)")
 	cmd.Flags().Var(&choice{&i.toLevel, levels}, "to-level", "the deny level as it would be")
 	addChoice(cmd, &i.format, "output", "o", "the format of the report", "text", "json", "markdown")

@@ -2,6 +2,7 @@ package cli
 
 import (
 	"fmt"
+	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -22,6 +23,9 @@ func newInitCommand() *cobra.Command {
 			}
 			for _, path := range paths {
 				fmt.Fprintln(cmd.OutOrStdout(), "created", path)
+			}
+			if strings.ContainsAny(dir, " \t") {
+				dir = `"` + dir + `"`
 			}
 			fmt.Fprintf(cmd.ErrOrStderr(), "Next: make -C %s generate check\n", dir)
 			return nil

@@ -33,6 +33,7 @@ func Run(args []string, stdin io.Reader, stdout, stderr io.Writer) int {
 	root.SetIn(stdin)
 	root.SetOut(stdout)
 	root.SetErr(stderr)
+	addCompletion(root)
 	switch err := root.Execute(); {
 	case err == nil:
 		return exitOK
@@ -76,6 +77,15 @@ Exit status: 0 fine; 1 findings; 2 wrong call or unreadable path.`,
 		newSchemaCommand(),
 	)
 	return root
+}
+
+// addCompletion makes an unknown shell an error. cobra would print help, for the shell to run.
+func addCompletion(root *cobra.Command) {
+	root.InitDefaultCompletionCmd()
+	completion, _, _ := root.Find([]string{"completion"})
+	completion.RunE = func(cmd *cobra.Command, _ []string) error {
+		return wrongCall(cmd, errors.New("name a shell: bash, zsh, fish or powershell"))
+	}
 }
 
 // plainSwitches blanks out what pflag writes after each flag that takes no value.

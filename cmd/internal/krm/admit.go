@@ -20,6 +20,9 @@ import (
 
 // admit passes each item through admission, as a CREATE.
 func (f *function) admit(ctx context.Context, compiled *build.Result) ([]*yaml.RNode, error) {
+	if len(f.items) == 0 {
+		return nil, errors.New("mode Admit got no resources to judge; list the Compile under transformers, not generators")
+	}
 	admitter, err := compiler.NewAdmitter(compiled.Output.Effective(), compiled.Program.Catalog())
 	if err != nil {
 		return nil, err

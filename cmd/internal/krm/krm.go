@@ -101,7 +101,7 @@ func (f *function) compile() (*build.Result, error) {
 	options := compiler.Options{Environment: f.config.Environment.Value, Now: time.Now().UTC()}
 	if day := f.config.Now; day.Given() {
 		var err error
-		if options.Now, err = time.Parse(time.DateOnly, day.Value); err != nil {
+		if options.Now, err = day.Date(); err != nil {
 			return nil, fmt.Errorf("now must be a date as YYYY-MM-DD, not %q", day.Value)
 		}
 	}

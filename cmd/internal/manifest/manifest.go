@@ -27,6 +27,8 @@ func Stream(file string, input io.Reader) iter.Seq2[Object, *diag.Diagnostic] {
 			var object Object
 			switch {
 			case problem != nil:
+			case doc.Kind == "" && doc.IsKustomizes():
+				continue
 			case doc.APIVersion == "" || doc.Kind == "":
 				problem = new(diag.List).Errorf(diag.Syntax, doc.Pos, "not a Kubernetes object: it needs both apiVersion and kind")
 			default:

@@ -3,6 +3,7 @@ package suite
 import (
 	"cmp"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 
@@ -14,7 +15,18 @@ import (
 
 func expectsNothing(e spec.Expectation) bool {
 	return e.Verdict.Value == "" && e.Violations == nil && e.Mutations == nil && e.Error.Value == "" &&
-		(e.Object == nil || len(e.Object.Map) == 0)
+		(e.Object == nil || namesNoValue(*e.Object))
+}
+
+// namesNoValue is true of maps within maps, which any object with such fields fits.
+func namesNoValue(value spec.Value) bool {
+	plain, _ := value.Plain()
+	var onlyMaps func(any) bool
+	onlyMaps = func(value any) bool {
+		fields, isMap := value.(map[string]any)
+		return isMap && !slices.ContainsFunc(slices.Collect(maps.Values(fields)), func(part any) bool { return !onlyMaps(part) })
+	}
+	return plain == nil || onlyMaps(plain)
 }
 
 // unmet describes each expectation that the result does not meet.

@@ -82,7 +82,10 @@ func (r *Runner) runCase(ctx context.Context, c spec.TestCase) (failures []strin
 	if err != nil {
 		r.Problems.Errorf(diag.Spec, cmp.Or(c.Environment.Pos, c.Pos), "%v", err).Fix = "set `environment` in the Test or in the case"
 	}
-	if target == nil || len(r.Problems) > known {
+	if target == nil {
+		return nil, false
+	}
+	if r.refuseUnknownFields(c, target.Admitter, request.Object); len(r.Problems) > known {
 		return nil, false
 	}
 
@@ -96,6 +99,26 @@ func (r *Runner) runCase(ctx context.Context, c spec.TestCase) (failures []strin
 		return nil, false
 	}
 	return unmet(c.Expect, result), true
+}
+
+// refuseUnknownFields keeps a misspelt field, which is always absent, from letting a case pass.
+func (r *Runner) refuseUnknownFields(c spec.TestCase, admitter *compiler.Admitter, object map[string]any) {
+	if c.NoDefaults != nil && *c.NoDefaults {
+		return // no schema is applied
+	}
+	for _, field := range admitter.UnknownFields(object) {
+		r.Problems.Errorf(diag.Schema, c.Pos, "the object of case %q has the %s", c.Name.Value, field)
+	}
+	if c.Expect.Object == nil {
+		return
+	}
+	plain, _ := c.Expect.Object.Plain()
+	if expected, isMap := plain.(map[string]any); isMap {
+		expected["apiVersion"], expected["kind"] = object["apiVersion"], object["kind"]
+		for _, field := range admitter.UnknownFields(expected) {
+			r.Problems.Errorf(diag.Schema, c.Expect.Object.Pos, "case %q expects the %s", c.Name.Value, field)
+		}
+	}
 }
 
 func (r *Runner) request(c spec.TestCase) compiler.Request {

@@ -61,7 +61,7 @@ func (e *exception) expired(now time.Time) bool {
 	if !e.written.Expires.Given() {
 		return false
 	}
-	expiry, err := time.Parse(time.DateOnly, e.written.Expires.Value)
+	expiry, err := e.written.Expires.Date()
 	if err != nil {
 		e.Errorf(diag.Spec, e.written.Expires.Pos, "expires is a date such as 2027-03-01, not %q", e.written.Expires.Value)
 		return true
@@ -69,7 +69,7 @@ func (e *exception) expired(now time.Time) bool {
 	if now.Before(expiry) {
 		return false
 	}
-	warning := e.Warnf(diag.Expired, e.written.Expires.Pos, "the Exception %s expired on %s, and is left out", e.name, e.written.Expires.Value)
+	warning := e.Warnf(diag.Expired, e.written.Expires.Pos, "the Exception %s expired on %s, and is left out", e.name, expiry.Format(time.DateOnly))
 	warning.Names, warning.Fix = []string{e.name}, "delete it, or set a later date"
 	return true
 }
