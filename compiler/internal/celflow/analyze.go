@@ -17,12 +17,18 @@ type Scope struct {
 	Names map[string]Shape
 	// Variables are the fields of `variables`, which see Names alone.
 	Variables map[string]*celast.Node
+	// texts has the values of the loop variables that run over constants.
+	texts map[string][]string
 }
 
 // With returns the scope with one more name.
 func (s Scope) With(name string, shape Shape) Scope {
 	s.Names = maps.Clone(s.Names)
 	s.Names[name] = shape
+	if s.texts[name] != nil {
+		s.texts = maps.Clone(s.texts)
+		delete(s.texts, name)
+	}
 	return s
 }
 
@@ -105,6 +111,10 @@ func (a *analysis) read(shape Shape) {
 // test accounts for the presence of the shape's places.
 func (a *analysis) test(shape Shape) {
 	a.record(shape.Places, true)
+	a.noteTested(shape)
+}
+
+func (a *analysis) noteTested(shape Shape) {
 	for _, place := range shape.Places {
 		for ; len(place.Path) > 0; place.Path = place.Path[:len(place.Path)-1] {
 			a.Tested[place.String()] = true
@@ -182,11 +192,15 @@ func (a *analysis) member(n *celast.Node, scope Scope, mustExist bool) Shape {
 		return a.variable(name)
 	}
 	target := a.shape(n.Target, scope)
+	var fields Shape
 	if !named {
 		a.read(a.shape(n.Args[0], scope))
-		return a.elements(target)
+		keys := scope.keysOf(n.Args[0])
+		if keys == nil || target.Type() != kube.Map || target.Elements != nil {
+			return a.elements(target)
+		}
+		return entries(target, keys)
 	}
-	var fields Shape
 	for _, place := range target.Places {
 		field := place.Field(name)
 		if field.Schema == nil {
@@ -234,7 +248,9 @@ func (a *analysis) call(n *celast.Node, scope Scope) Shape {
 		return a.macro(n, scope)
 	case n.Target != nil:
 		return a.method(n, scope)
-	case n.Name == operators.Has && len(n.Args) == 1 && n.Args[0].Kind == celast.SelectKind:
+	case n.Name == operators.LogicalAnd, n.Name == operators.LogicalOr:
+		a.junction(n, scope)
+	case isHas(n):
 		a.test(a.member(n.Args[0], scope, false))
 	case n.Name == "dyn" && len(n.Args) == 1:
 		return a.shape(n.Args[0], scope)
@@ -291,14 +307,21 @@ func (a *analysis) sum(left, right Shape) Shape {
 func (a *analysis) contains(n *celast.Node, scope Scope) {
 	a.read(a.shape(n.Args[0], scope))
 	container := a.shape(n.Args[1], scope)
-	key, constant := n.Args[0].Value.(string)
-	if !constant || container.Type() != kube.Map {
+	keys := scope.keysOf(n.Args[0])
+	if keys == nil || container.Type() != kube.Map {
 		a.Cost += a.repeats * assumedLength(n.Args[1], container)
 		a.read(container)
 		return
 	}
 	a.read(Shape{Elements: container.Elements, Members: container.Members})
-	for _, place := range container.Places {
-		a.test(At(place.Field(key)))
+	a.test(entries(container, keys))
+}
+
+func entries(maps Shape, keys []string) (found Shape) {
+	for _, place := range maps.Places {
+		for _, key := range keys {
+			found.Places = append(found.Places, place.Field(key))
+		}
 	}
+	return found
 }

@@ -1,6 +1,7 @@
 package celflow
 
 import (
+	"maps"
 	"slices"
 
 	"admitc.dev/admitc/compiler/celast"
@@ -20,6 +21,11 @@ func (a *analysis) macro(n *celast.Node, scope Scope) Shape {
 	}
 	// Of two variables the first is an index or a key, which elements has read.
 	scope = scope.With(declared[0], Shape{}).With(declared[len(declared)-1], bound)
+	if texts := constantTexts(n.Target); texts != nil {
+		outer := scope.texts
+		scope.texts = map[string][]string{declared[len(declared)-1]: texts}
+		maps.Copy(scope.texts, outer)
+	}
 
 	conditions, last := n.Args[len(declared):len(n.Args)-1], n.Args[len(n.Args)-1]
 	for _, condition := range conditions {
