@@ -70,7 +70,8 @@ var (
 		Immutable:  true,
 		ThawedWhen: "oldObject.?spec.?suspend.orValue(false) == true && !oldObject.?status.?startTime.hasValue()",
 	}
-	untilSealed = Mutability{FrozenWhen: "oldObject.?immutable.orValue(false) == true"}
+	onceBalanced = Mutability{Immutable: true, ThawedWhen: `oldObject.?spec.?type.orValue("") != "LoadBalancer"`}
+	untilSealed  = Mutability{FrozenWhen: "oldObject.?immutable.orValue(false) == true"}
 )
 
 var kindChanges = map[GroupKind][]change{
@@ -96,7 +97,10 @@ var kindChanges = map[GroupKind][]change{
 	),
 	{"apps", "ControllerRevision"}: immutable("data"),
 
-	service:               immutable("spec.clusterIP", "spec.clusterIPs", "spec.ipFamilies", "spec.healthCheckNodePort", "spec.loadBalancerClass"),
+	service: slices.Concat(
+		immutable("spec.clusterIP", "spec.clusterIPs", "spec.ipFamilies", "spec.healthCheckNodePort"),
+		changes(onceBalanced, "spec.loadBalancerClass"),
+	),
 	{"", "ConfigMap"}:     changes(untilSealed, "data", "binaryData", "immutable"),
 	{"", "Secret"}:        slices.Concat(immutable("type"), changes(untilSealed, "data", "stringData", "immutable")),
 	{"", "ResourceQuota"}: immutable("spec.scopes"),
