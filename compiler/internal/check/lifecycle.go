@@ -30,6 +30,9 @@ func (d *draft) refuseHarmful(path ir.Path, edit ir.Edit) {
 		d.fault(diag.Immutable, "%s says which object this is, so no mutation may write it", identifying[index])
 	case d.kind.isWildcard() && !within(path, "metadata"):
 		d.fault(diag.Schema, "only metadata is common to all of %s", d.kind).Fix = "name the kinds that have " + path.String()
+	case d.kind.facts.Builtin && d.kind.facts.Kind == "Secret" && within(path, "stringData"):
+		d.fault(diag.Schema, "the server has moved a Secret's stringData into data before any mutation runs, and would do so again after").
+			Fix = "write to data, in base64"
 	case controller != "":
 		d.fault(diag.ControllerFight, "the %s controller compares %s with what it wrote, and would write it again without end",
 			controller, d.kind.describe(path)).Fix = "mutate the object that the controller works from, or the Pods"
@@ -65,6 +68,9 @@ func (d *draft) warnOfIneffective(path ir.Path, edit ir.Edit) {
 			Fix = "mutate the pod template of the workload instead"
 	case within(path, "status") && d.kind.facts.Builtin:
 		d.warn(diag.Ineffective, "the server takes %s only from the status subresource, which is not mutated", d.kind.describe(path))
+	case d.verb == fallback && edit.Op == ir.Default && d.kind.facts.IsPod && slices.Equal(pattern, []string{"spec", "tolerations"}):
+		d.warn(diag.Ineffective, "the server has given every Pod two tolerations before any mutation runs, so this default never applies").
+			Fix = "use add"
 	case d.verb == fallback && edit.Op == ir.Default && d.kind.alwaysDefaulted(pattern):
 		// Below a parent that is absent, such as a probe, the default does fire.
 		if d.parentsExist(path) {
