@@ -17,6 +17,7 @@ type rule struct {
 	condition func(object) bool // nil holds
 	edit      func(object)      // replaces all of the above
 
+	only       *Condition
 	always     bool
 	overwrites bool
 }
@@ -48,6 +49,7 @@ func edit(path string, change func(object), from ...string) rule {
 // when limits r to values whose field is one of these; nil stands for an absent field.
 func (r rule) when(field string, values ...any) rule {
 	path := parsePath(field)
+	r.only = &Condition{Path: path, Values: values}
 	return r.provided(func(o object) bool { return slices.Contains(values, get(o, path...)) }, field)
 }
 
@@ -170,6 +172,14 @@ type ServerWrite struct {
 	Always bool
 	// Overwrites says that it may also change or delete a value that is present.
 	Overwrites bool
+	// Only, if set, is a condition without which it writes nothing.
+	Only *Condition
+}
+
+// A Condition holds where a field has one of some values. nil stands for an absent field.
+type Condition struct {
+	Path   Path
+	Values []any
 }
 
 // ServerWrites lists the defaults that Default applies outside status. For what it drops, see Schema.OmitZero.
@@ -186,6 +196,9 @@ func appendWrites(writes []ServerWrite, s *Schema, at Path) []ServerWrite {
 		w := ServerWrite{Path: slices.Concat(at, r.path), Value: r.value, Always: r.always, Overwrites: r.overwrites}
 		for _, from := range r.from {
 			w.From = append(w.From, slices.Concat(at, from))
+		}
+		if r.only != nil {
+			w.Only = &Condition{Path: slices.Concat(at, r.only.Path), Values: r.only.Values}
 		}
 		if w.Path[0] != "status" {
 			writes = append(writes, w)

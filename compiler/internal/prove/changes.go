@@ -32,6 +32,9 @@ func (w *write) serverChanges() []change {
 // mayTrigger covers the defaults that depend on more than the write, which
 // observedChanges therefore cannot see.
 func (w *write) mayTrigger(written kube.ServerWrite, path ir.Path) bool {
+	if written.Only != nil && w.step.rulesOut(written.Only) {
+		return false
+	}
 	if overlap(w.path, path) && w.creates() && len(path) > len(w.path) && w.hasComputedPartOn(path) {
 		return true
 	}
@@ -56,6 +59,19 @@ func (w *write) mayTrigger(written kube.ServerWrite, path ir.Path) bool {
 	}
 	isCopy := len(written.From) == 1 && written.Value == nil && !written.Overwrites
 	return touched && !isCopy
+}
+
+// rulesOut reports whether the step acts only where the condition is false, and nothing makes it true.
+func (s *step) rulesOut(only *kube.Condition) bool {
+	path := s.pass.world.pathOf(only.Path)
+	makesTrue := func(w *write) bool {
+		return len(w.path) != len(path) || w.erases() && slices.Contains(only.Values, nil) ||
+			w.creates() && (!w.value.IsConst() || slices.Contains(only.Values, w.value.Const))
+	}
+	return firstItem(path) == 0 && !slices.ContainsFunc(s.pass.writes.overlapping(path), makesTrue) &&
+		slices.ContainsFunc(s.certainFacts(), func(f fact) bool {
+			return f.root == ir.VarObject && sameLists(f.path, path) && !slices.ContainsFunc(only.Values, f.holds)
+		})
 }
 
 // leavesRoomFor reports whether the place may be absent after the write while

@@ -30,6 +30,7 @@ func (p *prover) parse(expr *ir.Expr) *celast.Node {
 		if node, err = celast.Parse(expr.Source); err != nil {
 			node = celast.Call("unparsed") // of which nothing will be known
 		}
+		node = distribute(node)
 		p.syntax[expr.Source] = node
 	}
 	return node

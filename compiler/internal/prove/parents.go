@@ -15,7 +15,7 @@ func (p *prover) readsOf(expr *ir.Expr, within scope) []ir.Read {
 	if expr == nil {
 		return nil
 	}
-	return filter(expr.Reads, func(r ir.Read) bool {
+	return filter(within.narrowToItems(p.parse(expr), expr.Reads), func(r ir.Read) bool {
 		if !r.Shallow || r.Root != ir.VarObject || finalItems(r.Path) != nil || !readsBelow(expr.Reads, r.Path) {
 			return true
 		}

@@ -46,7 +46,8 @@ var wordings = map[trouble]wording{
 	},
 	serverUndoes: {
 		"the API server fills in %[3]s again after %[1]s",
-		"set %[3]s to the value that you want; or, if the server derives it from another field, have %[1]s change that field too",
+		"set %[3]s to the value that you want; or, if the server derives it from another field, have %[1]s change that field too, " +
+			"or match only the objects for which it does not",
 	},
 	serverChanges: {
 		"%[1]s reads %[3]s, which the API server changes after what %[2]s writes",

@@ -73,7 +73,7 @@ func (p *prover) relateChanges(w *write, reads *index[*read]) {
 			case !c.reaches(r, w) || strangers(w.step, r.step) || r.feedsOneTimeValue() || r.use == forValue && r.step.spentBy != nil:
 			case r.use == forGate && (own || c.shallow || covers(r.Path, w.path, r.shared())):
 				// The gate has seen the write itself.
-			case !overlap(c.path, w.path) && w.step.knowsPresent(c.path):
+			case !overlap(c.path, w.path) && (p.knowsPresent(w.step, c.path) || r.use == forValue && p.knowsPresent(r.step, c.path)):
 			case own && r.isOwnCondition(),
 				r.step.rule == w.step.rule && r.use == forMatch && w.step.needsNewMatch():
 				r.step.fickle = append(r.step.fickle, r)
@@ -89,11 +89,11 @@ func (p *prover) relateChanges(w *write, reads *index[*read]) {
 
 // knowsPresent reports whether the step acts only where the place has a value,
 // which no default then replaces.
-func (s *step) knowsPresent(path ir.Path) bool {
+func (p *prover) knowsPresent(s *step, path ir.Path) bool {
 	if slices.ContainsFunc(s.pass.world.server.overlapping(path), func(w kube.ServerWrite) bool { return w.Overwrites }) {
 		return false
 	}
-	return slices.ContainsFunc(s.facts, func(f fact) bool {
+	return p.needs(s, path) || slices.ContainsFunc(s.facts, func(f fact) bool {
 		return f.root == ir.VarObject && sameLists(f.path, path) && (f.local || firstItem(path) == 0) && !f.holds(nil)
 	})
 }

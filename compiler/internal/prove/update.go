@@ -116,7 +116,8 @@ func (p *prover) orderTargetGate(s *step) {
 		case writer == s || strangers(writer, s):
 		case writer.Gate == ir.TargetChanged && len(writer.target()) >= len(target):
 			// What opened the writer's gate opens this one too.
-		case writer.isUngated() && writer.hiddenSource(ir.TargetChanged, ir.TemplateChanged) == nil:
+		case s.precedes(writer) && writer.isUngated() && writer.hiddenSource(ir.TargetChanged, ir.TemplateChanged) == nil:
+			// The gate sees the write in the baseline.
 		case s.precedes(writer):
 			p.doubt(hiddenChange, target, s, writer)
 		default:
