@@ -307,7 +307,7 @@ func (o *oracle) lostEffect(r request, result object, isStored bool) string {
 			// Only what the step states counts, as the server would store it.
 			stored := defaulted(o.kind, next)
 			places = filter(changedPlaces(result, stored, nil), func(place ir.Path) bool {
-				return stored != nil && (!o.isServers(place) || slices.ContainsFunc(s.Writes(), func(own ir.Path) bool { return len(own) >= len(place) }))
+				return stored != nil && (!o.isServers(place) || slices.ContainsFunc(s.Writes(), func(own ir.Path) bool { return len(own) >= len(place) && own.Overlaps(place) }))
 			})
 		}
 		for _, place := range places {

@@ -24,9 +24,11 @@ var showUnproven = flag.Bool("unproven", false, "log the sets that are unproven 
 const (
 	requestsForAccepted = 32
 	requestsForUnproven = 200
+	// mostClassified bounds the costly part: the unproven sets that brute force tries in every order.
+	mostClassified = 100
 )
 
-type tally struct{ sets, unchecked, accepted, refuted, unproven, soundUnproven int }
+type tally struct{ sets, unchecked, accepted, refuted, unproven, classified, soundUnproven int }
 
 // docs/proof.md has the command for a long run.
 func TestVerdictsAgreeWithBruteForce(t *testing.T) {
@@ -39,9 +41,11 @@ func TestVerdictsAgreeWithBruteForce(t *testing.T) {
 	checked := count.sets - count.unchecked
 	t.Logf("%d sets, %d of them refused by the checker; of the rest %s accepted, %s refuted, %s unproven", count.sets, count.unchecked,
 		share(count.accepted, checked), share(count.refuted, checked), share(count.unproven, checked))
-	sound := count.accepted + count.soundUnproven
-	t.Logf("brute force finds %d sets sound, of which %s are unproven", sound, share(count.soundUnproven, sound))
-	if !t.Failed() && (count.soundUnproven*10 >= sound || count.refuted*10 < checked) {
+	soundUnproven := count.soundUnproven * count.unproven / max(count.classified, 1)
+	sound := count.accepted + soundUnproven
+	t.Logf("brute force finds %d of the first %d unproven sets sound, so of about %d sound sets %s are unproven",
+		count.soundUnproven, count.classified, sound, share(soundUnproven, sound))
+	if !t.Failed() && (soundUnproven*10 >= sound || count.refuted*10 < checked) {
 		t.Error("under 10% of the sound sets may be unproven, and the generator must make sets collide")
 	}
 }
@@ -96,7 +100,10 @@ func holdToBruteForce(t fataler, set specSet, count *tally) {
 		}
 	default:
 		count.unproven++
-		if !s.seemsSound() {
+		if count.classified == mostClassified {
+			return
+		}
+		if count.classified++; !s.seemsSound() {
 			return
 		}
 		if count.soundUnproven++; *showUnproven {
