@@ -334,7 +334,7 @@ func changedPlaces(before, after any, at ir.Path) []ir.Path {
 	var places []ir.Path
 	switch {
 	case ir.Equal(before, after):
-	case aIsMap || bIsMap:
+	case (aIsMap || bIsMap) && len(a)+len(b) > 0:
 		for _, name := range keysOf(a, b) {
 			places = append(places, changedPlaces(a[name], b[name], at.Join(ir.Segment{Field: name}))...)
 		}
