@@ -297,6 +297,12 @@ func (a *abstraction) requireFinite(s *step) {
 		if r.use == forPairing && len(r.writers()) > 0 {
 			a.refuse("the items of %s have no keys by which to compare them on UPDATE", parentOf(r.Path))
 		}
+		// The cases have one item for each selector, and none that is about to be selected.
+		for _, w := range r.writers() {
+			if r.below > 0 && slices.Contains(a.knot.steps, w.step) {
+				a.refuse("%s writes %s, by which %s finds its items", w.step.name(), w.path, s.name())
+			}
+		}
 	}
 	if len(a.knot.derivedDefaults(s)) > 0 {
 		a.refuse("the API server derives a default there from other fields")

@@ -145,6 +145,7 @@ var podThemes = []theme{
 			`<add|add|remove>: pod.spec.tolerations, values: [{key: <u|v>, operator: Exists}]`,
 			`<set|default|remove>: "pod.spec.tolerations[key=<u|v>]", value: {operator: Exists, effect: NoSchedule}`,
 			`<set|default>: "pod.spec.tolerations[<*|key=u>].effect", value: NoExecute`,
+			`set: "pod.spec.tolerations[<*|effect=NoSchedule>].key", value: <u|v>`,
 		},
 		values: map[string][]string{"pod.spec.tolerations": {
 			`[{"key":"u","operator":"Exists"}]`, `[{"key":"z","operator":"Exists"},{"key":"u","operator":"Exists","effect":"NoSchedule"}]`, `[{"key":"v","value":"z"}]`,

@@ -202,6 +202,8 @@ func settles(first, second *write) bool {
 	switch sameDepth := len(first.path) == len(second.path); {
 	case first.restores() && second.restores():
 		return true
+	case second.creates() && len(second.step.Each) < len(second.path) && first.writesKeyOf(second.path):
+		return false // the next pass does not find the item, and adds another
 	case second.stub, second.verb == fills && len(second.path) < len(first.path):
 		// A part that comes first misses the whole that is then created, unless it creates that itself.
 		return first.creates() && !first.erases() && len(first.step.Each) < len(second.path)
@@ -216,6 +218,13 @@ func settles(first, second *write) bool {
 		return first.stub || first.restores() || !second.takesAway(first)
 	}
 	return true
+}
+
+// writesKeyOf reports whether the write may take an item from the selector that the path ends in.
+func (w *write) writesKeyOf(item ir.Path) bool {
+	return finalItems(item) != nil && len(w.path) > len(item) && slices.ContainsFunc(finalItems(item).Where, func(key ir.Key) bool {
+		return overlap(w.path[len(item):], ir.Fields(key.Field...))
+	})
 }
 
 // disturbs reports whether second may leave first something to do in the next pass.
