@@ -22,6 +22,8 @@ type survey struct {
 	world                      *world
 	object, namespace, request []cell
 	names, namespaces          []ir.Glob
+	// written are the scalar constants in the steps' values.
+	written []any
 	// guessing adds values that may make a computed part misbehave.
 	guessing bool
 	update   bool
@@ -122,6 +124,7 @@ func (v *survey) addStep(s *step) {
 	}
 	v.comparing = v.update && (s.Gate != "" || s.pass.world.subresource != ir.MainResource || slices.ContainsFunc(s.writes, (*write).restores))
 	for _, w := range s.writes {
+		v.written = appendScalars(v.written, w.value)
 		switch path := v.concrete(w.path); {
 		case w.edit.Image != nil:
 			v.add(ir.VarObject, path, imageSamples(w.edit.Image)...)

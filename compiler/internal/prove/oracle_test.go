@@ -338,7 +338,7 @@ func changedPlaces(before, after any, at ir.Path) []ir.Path {
 		for _, name := range keysOf(a, b) {
 			places = append(places, changedPlaces(a[name], b[name], at.Join(ir.Segment{Field: name}))...)
 		}
-	case len(aItems) == len(bItems) && aItems != nil:
+	case len(aItems) == len(bItems) && len(aItems) > 0:
 		for i := range aItems {
 			places = append(places, changedPlaces(aItems[i], bItems[i], at.Join(ir.Segment{Items: &ir.Items{}}))...)
 		}
@@ -362,7 +362,9 @@ func (o *oracle) mayOverride(s loneStep, place ir.Path) bool {
 			whole := s.Edits[i].Op == ir.Set || s.Edits[i].Op == ir.Restore
 			for _, written := range other.Writes() {
 				inside := len(other.Each) > len(place) && len(written) > len(place)+1
-				if !inside && written.Overlaps(own) && written.Overlaps(place) && (later || whole && len(written) > len(own)) {
+				// Appending an item overrides nothing inside the items.
+				appends := o.strict && other.Edits[0].Op == ir.Default && len(written) < len(place) && written[len(written)-1].Items != nil
+				if !inside && !appends && written.Overlaps(own) && written.Overlaps(place) && (later || whole && len(written) > len(own)) {
 					return true
 				}
 			}

@@ -28,6 +28,9 @@ type shaper struct {
 	// the stored object chooses from: with one, it has what the new object has.
 	sizes, storedSizes []int
 	update             bool
+	// written are the constants that the steps write. A value that stands for all
+	// others must be none of them, or writing it would look like no change.
+	written []any
 	// irregular says why the choices may miss a case.
 	irregular string
 }
@@ -75,7 +78,7 @@ func (b *shaper) grow(cells []cell, depth int, schema *kube.Schema) *shape {
 			node.options = append(node.options, []any{})
 		}
 	default:
-		node.options = withOther(withoutGlobs(node.options), schema)
+		node.options = b.withOther(withoutGlobs(node.options), schema)
 		storedOnly = neighbours(node.options, schema)
 	}
 	node.options = distinct(node.options)
@@ -87,7 +90,7 @@ func (b *shaper) grow(cells []cell, depth int, schema *kube.Schema) *shape {
 	return node
 }
 
-func withOther(options []any, schema *kube.Schema) []any {
+func (b *shaper) withOther(options []any, schema *kube.Schema) []any {
 	switch typeOf(schema) {
 	case kube.Bool:
 		return append(options, true, false)
@@ -98,7 +101,11 @@ func withOther(options []any, schema *kube.Schema) []any {
 	if len(adjacent(options)) >= 2*3 {
 		options = append(options, adjacent(options)...)
 	}
-	return append(options, otherValue(schema, options))
+	options = append(options, adjacent(filter(b.written, func(value any) bool { return slices.Contains(options, value) }))...)
+	if other := otherValue(schema, slices.Concat(options, b.written)); other != nil {
+		return append(options, other)
+	}
+	return append(options, anys(schema.Enum)...)
 }
 
 // adjacent returns the numbers next to those among the values.

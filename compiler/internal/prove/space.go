@@ -33,7 +33,7 @@ type space struct {
 
 func (v *survey) space() *space {
 	w := v.world
-	s := &space{world: w, valid: v.guessing, template: v.template, shaper: shaper{update: v.update}}
+	s := &space{world: w, valid: v.guessing, template: v.template, shaper: shaper{update: v.update, written: v.written}}
 	s.minimal = w.kind.Minimal()
 	s.object = s.growRoot(v.object, w.kind.Schema)
 	s.objectSize = len(s.sizes)

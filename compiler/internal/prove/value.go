@@ -56,6 +56,22 @@ func partOf(v ir.Value, names ...string) ir.Value {
 	return v
 }
 
+// appendScalars adds the constant leaves of a value that are not there yet.
+func appendScalars(scalars []any, v ir.Value) []any {
+	if isScalar(v.Const) && !slices.Contains(scalars, v.Const) {
+		return append(scalars, v.Const)
+	}
+	fields, _ := fieldsOf(v)
+	parts, _ := itemsOf(v)
+	for _, name := range slices.Sorted(maps.Keys(fields)) {
+		parts = append(parts, fields[name])
+	}
+	for _, part := range parts {
+		scalars = appendScalars(scalars, part)
+	}
+	return scalars
+}
+
 // same reports whether the values are sure to be equal, for one item of one object.
 func same(a, b ir.Value) bool {
 	switch {
