@@ -23,6 +23,7 @@ const (
 	serverUndoes                 // the server puts back what is removed
 	serverChanges                // the server changes what is read
 	lostOnUpdate                 // the later one does not run on UPDATE
+	rematched                    // the earlier one brings the object into the later one's match on every UPDATE
 	volatile                     // it runs on every UPDATE, and reads who asks
 	hiddenChange                 // a gate may miss a change
 	selfReading                  // it is guarded, unless a witness is found
@@ -174,9 +175,8 @@ func (s *step) counterparts() []*step {
 func (k *knot) companions() []*step {
 	var steps []*step
 	for _, s := range k.steps {
-		steps = append(steps, s.counterparts()...)
 		openers, _ := s.rerun()
-		steps = append(steps, openers...)
+		steps = append(steps, slices.Concat(s.counterparts(), openers, s.fickleBy)...)
 		for _, other := range s.rule.steps {
 			if s.movesMatchOf(other) || other.movesMatchOf(s) {
 				steps = append(steps, other)

@@ -218,12 +218,13 @@ func (o *oracle) isRefused(r request) bool {
 
 func (o *oracle) breach(r request) string {
 	o.active = o.active[:0]
-	result, changed := o.run(o.evaluator, r, r.Object)
+	result, _ := o.run(o.evaluator, r, r.Object)
 	stored := r.Object
 	if result == nil {
 		return ""
 	}
-	if changed {
+	// Steps that undo each other count too, though the pass ends where it began.
+	if slices.ContainsFunc(o.active, func(e eval.Event) bool { return e.Kind == eval.StepChanged }) {
 		if again, _ := o.run(o.evaluator, r, result); again != nil && !ir.Equal(again, result) {
 			return o.changeOnSecondPass(r, result, again)
 		}

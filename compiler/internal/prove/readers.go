@@ -27,7 +27,7 @@ func (p *prover) orderReaders(in *pass) {
 		case !reader.precedes(writer):
 			p.depend(writer, reader, "%[1]s writes %[3]s, which %[2]s reads", deeper(w.path, r.Path))
 		case r.isOverBefore(writer):
-			reader.fickle = append(reader.fickle, r)
+			r.markFickle(writer)
 			reader.link(writer)
 		case r.feedsOneTimeValue() || w.overwrites(r):
 			reader.link(writer)
@@ -82,7 +82,7 @@ func (w *write) reaches(r *read) bool {
 // relateOwnMatch lets a mutation change what it matches on: a second pass then
 // either runs the same steps, or none.
 func (p *prover) relateOwnMatch(w *write, r *read) {
-	r.step.fickle = append(r.step.fickle, r)
+	r.markFickle(w.step)
 	// A step that runs without the match could bring the object into it.
 	if r.use == forExcuse || !w.step.needsNewMatch() && r.step.needsNewMatch() {
 		p.doubt(lateWrite, r.Path, r.step, w.step)
@@ -97,7 +97,7 @@ func (p *prover) relateOwnStep(w *write, r *read) {
 		return
 	}
 	s := r.step
-	s.fickle = append(s.fickle, r)
+	r.markFickle(s)
 	switch {
 	case r.isOverBefore(s):
 	case r.isOwnCondition():

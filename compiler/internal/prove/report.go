@@ -57,6 +57,10 @@ var wordings = map[trouble]wording{
 		"%[2]s overrides %[1]s at %[3]s on CREATE, but not on every UPDATE on which %[1]s runs",
 		"give the steps of %[1]s and %[2]s the same onUpdate",
 	},
+	rematched: {
+		"%[1]s takes back what %[2]s writes at %[3]s, so every UPDATE may bring the object into the match of %[2]s anew",
+		"keep %[1]s away from the objects that %[2]s has changed, or give its step onUpdate: Never",
+	},
 	volatile: {
 		"%[1]s writes %[3]s on any UPDATE, and depends on who asks or on the old object",
 		"give the step of %[1]s onUpdate: Keep or Never",
@@ -73,7 +77,7 @@ var wordings = map[trouble]wording{
 
 func (d *doubt) words(format string) string {
 	steps := d.steps
-	if d.trouble == lostOnUpdate || d.trouble == volatile {
+	if d.trouble == lostOnUpdate || d.trouble == rematched || d.trouble == volatile {
 		steps = steps[max(len(steps)-2, 0):] // the openers of a gate come first
 	}
 	first, second := steps[0], steps[min(1, len(steps)-1)]

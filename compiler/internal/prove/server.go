@@ -76,7 +76,7 @@ func (p *prover) relateChanges(w *write, reads *index[*read]) {
 			case !overlap(c.path, w.path) && (p.knowsPresent(w.step, c.path) || r.use == forValue && p.knowsPresent(r.step, c.path)):
 			case own && r.isOwnCondition(),
 				r.step.rule == w.step.rule && r.use == forMatch && w.step.needsNewMatch():
-				r.step.fickle = append(r.step.fickle, r)
+				r.markFickle(w.step)
 			default:
 				p.doubt(serverChanges, deeper(c.path, r.Path), r.step, w.step)
 			}

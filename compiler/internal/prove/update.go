@@ -12,8 +12,12 @@ func (p *prover) requireOverrideOnUpdate(first, second *write) {
 	update := first.step.pass.world.update
 	for _, again := range first.step.twins(update) {
 		openers, runs := again.rerun()
-		if runs && again.writesAt(first.path) && !second.overridesOnUpdate(first) {
-			p.doubt(lostOnUpdate, deeper(first.path, second.path), append(openers, first.step, second.step)...)
+		switch at := deeper(first.path, second.path); {
+		case !runs || !again.writesAt(first.path):
+		case !second.overridesOnUpdate(first):
+			p.doubt(lostOnUpdate, at, append(openers, first.step, second.step)...)
+		case first.step.rule != second.step.rule && second.step.movesMatchOf(second.step):
+			p.doubt(rematched, at, append(openers, first.step, second.step)...)
 		}
 	}
 	// Coming into a match opens one rule's gate. Coming back, the result opens them all.

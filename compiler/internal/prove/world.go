@@ -71,6 +71,8 @@ type step struct {
 	// fickle are the reads that the step or its mutation then changes, so that a
 	// second pass may not run the step, or may run it on other input.
 	fickle []*read
+	// fickleBy are the steps that change them.
+	fickleBy []*step
 	// spentBy is the step that keeps this one from ever acting twice, if there is one.
 	spentBy *step
 	// keepsGuard is set in an abstraction, where the guard is all that is known of a value.
@@ -85,6 +87,10 @@ func (s *step) link(next *step) {
 	if len(s.next) == 0 || s.next[len(s.next)-1] != next {
 		s.next, next.previous = append(s.next, next), append(next.previous, s)
 	}
+}
+
+func (r *read) markFickle(by *step) {
+	r.step.fickle, r.step.fickleBy = append(r.step.fickle, r), append(r.step.fickleBy, by)
 }
 
 func (s *step) mutation() *mutation { return s.rule.mutation }
