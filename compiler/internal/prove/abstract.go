@@ -304,6 +304,15 @@ func (a *abstraction) requireFinite(s *step) {
 			}
 		}
 	}
+	// Nor do they have the other items that would move one to another position.
+	for _, w := range filter(s.writes, (*write).restores) {
+		for _, other := range s.pass.writes.overlapping(w.path) {
+			unordered := other.step != s && !other.step.precedes(s) && !s.precedes(other.step)
+			if unordered && other.restores() && pairDifferently(w, other) && slices.Contains(a.knot.steps, other.step) && !exclusive(s, other.step) {
+				a.refuse("on UPDATE, one of %s and %s finds the stored item by its key and the other by its position", s.name(), other.step.name())
+			}
+		}
+	}
 	if len(a.knot.derivedDefaults(s)) > 0 {
 		a.refuse("the API server derives a default there from other fields")
 	}

@@ -87,32 +87,6 @@ func connect(operator string, terms []*celast.Node) *celast.Node {
 	return celast.If(terms[0], terms[1], terms[2])
 }
 
-// orderParents puts a step that creates a map before one that fails without it,
-// as has(object.data.a) does. The order can only decide whether the request is
-// denied, so where it would close a cycle the edge is left out.
-func (p *prover) orderParents() {
-	var added [][2]*mutation
-	for _, w := range p.worlds {
-		for _, s := range w.steps() {
-			for _, parent := range p.neededParents(s) {
-				why := cause{format: "%[1]s may create %[3]s, without which an expression of %[2]s fails", at: parent}
-				presence := &read{Read: ir.Read{Root: ir.VarObject, Path: parent, Shallow: true}, step: s}
-				for _, creator := range presence.writers() {
-					if creator.step.rule != s.rule && creator.creates() && p.graph.add(creator.step.mutation(), s.mutation(), why) {
-						added = append(added, [2]*mutation{creator.step.mutation(), s.mutation()})
-					}
-				}
-			}
-		}
-	}
-	component := p.graph.components()
-	for _, edge := range added {
-		if component[edge[0].id] == component[edge[1].id] {
-			p.graph.remove(edge[0], edge[1])
-		}
-	}
-}
-
 // neededParents returns the maps in which a step looks for an entry that may be missing.
 func (p *prover) neededParents(s *step) []ir.Path {
 	var parents []ir.Path

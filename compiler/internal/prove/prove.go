@@ -20,6 +20,7 @@ type prover struct {
 	// component numbers the mutations by the cycle that they lay on, if any.
 	component   []int
 	doubts      []*doubt
+	preferences map[[2]*mutation]cause
 	assumptions []string
 	diagnostics diag.List
 }
@@ -53,11 +54,12 @@ func Prove(checked *check.Checked) (*Program, diag.List) {
 		p.doubtPositions(w.create)
 		p.doubtPositions(w.update)
 	}
+	p.findPreferences()
 	p.untie(p.findKnots())
 	if p.diagnostics.HasErrors() {
 		return nil, p.diagnostics
 	}
-	p.orderParents()
+	p.grantPreferences()
 	order := p.graph.order(nil)
 	p.warnOfIneffective()
 	p.warnOfSelfDenial(order)

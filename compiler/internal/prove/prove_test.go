@@ -151,6 +151,19 @@ func TestEdgesSayWhy(t *testing.T) {
 	}
 }
 
+func TestDenialThatNoOrderAvoidsIsAnAssumption(t *testing.T) {
+	program, problems := prove.Prove(checkedFrom(t,
+		podMutation("annotate", `{default: metadata.annotations.a, value: v, when: "!has(object.metadata.labels.x)"}`)+
+			podMutation("label", `{default: metadata.labels.b, value: v, when: "!has(object.metadata.annotations.y)"}`)))
+	if program == nil {
+		t.Fatal(problems)
+	}
+	want := []string{"no expression of annotate and label fails; where one does, the names of the mutations may decide whether the request is denied"}
+	if diff := cmp.Diff(want, program.Assumptions()); diff != "" || len(program.Edges()) > 0 {
+		t.Errorf("edges %v, assumptions (-want +got):\n%s", program.Edges(), diff)
+	}
+}
+
 func podMutation(name, step string) string {
 	return fmt.Sprintf("---\n{apiVersion: admitc.dev/v1, kind: Mutation, metadata: {name: %s}, spec: {match: {kinds: [Pod]}, steps: [%s]}}\n", name, step)
 }

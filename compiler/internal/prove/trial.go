@@ -180,8 +180,9 @@ func (t *trial) made(w *write) bool {
 func (t *trial) excuses(s *step, d difference) bool {
 	return slices.ContainsFunc(t.steps, func(other *step) bool {
 		return other.pass == s.pass && !other.isTwinOf(s) && slices.ContainsFunc(other.writes, func(w *write) bool {
-			// What only works inside a list's items cannot account for their number.
-			inside := len(other.Each) > len(d.path) && len(w.path) > len(d.path)+1
+			// What only works inside a list's items cannot account for their number, unless it changes their keys.
+			inside := len(other.Each) > len(d.path) && len(w.path) > len(d.path)+1 &&
+				!slices.ContainsFunc(s.writes, func(own *write) bool { return w.writesKeyOf(own.path) })
 			return !w.stub && overlap(w.path, d.path) && !inside && t.made(w) && slices.ContainsFunc(s.writes, func(own *write) bool {
 				return overlap(own.path, w.path) && (s.precedes(other) || own.verb == sets && len(own.path) < len(w.path))
 			})
