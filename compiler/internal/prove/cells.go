@@ -31,10 +31,17 @@ type survey struct {
 	comparing bool
 	// template is the place of the pod template, if a gate looks at it.
 	template ir.Path
+	// watched are the places that gates compare with the stored object.
+	watched []ir.Path
 }
 
 func (p *prover) survey(k *knot, steps []*step, operation ir.Operation, guessing bool) *survey {
 	v := &survey{prover: p, world: k.world, guessing: guessing, update: operation == ir.Update}
+	for _, s := range steps {
+		if v.update && !s.isUngated() {
+			v.watched = append(v.watched, s.watched())
+		}
+	}
 	for _, s := range steps {
 		v.addStep(s)
 	}
@@ -65,11 +72,18 @@ func (v *survey) add(root string, path ir.Path, values ...any) {
 			v.request = append(v.request, c)
 		}
 	case len(path) == 0 || path[0].Field == "kind" || path[0].Field == "apiVersion":
+	case v.guessing && v.world.isForbidden(path):
 	case root == ir.VarNamespace:
 		v.namespace = append(v.namespace, c)
 	default:
 		v.object = append(v.object, c)
 	}
+}
+
+// isForbidden reports whether a valid request cannot bring anything at the path.
+func (w *world) isForbidden(path ir.Path) bool {
+	ephemeral := ir.Fields(w.kind.PodPath...).Join(ir.Fields("spec", "ephemeralContainers")...)
+	return w.kind.PodPath != nil && w.subresource == ir.MainResource && covers(ephemeral, path, 0)
 }
 
 func isNamespaceName(root string, path ir.Path) bool {
@@ -123,6 +137,8 @@ func (v *survey) addStep(s *step) {
 		}
 	}
 	v.comparing = v.update && (s.Gate != "" || s.pass.world.subresource != ir.MainResource || slices.ContainsFunc(s.writes, (*write).restores))
+	// A write that gives back the stored value shuts another step's gate.
+	v.comparing = v.comparing || slices.ContainsFunc(v.watched, s.writesAt)
 	for _, w := range s.writes {
 		v.written = appendScalars(v.written, w.value)
 		switch path := v.concrete(w.path); {

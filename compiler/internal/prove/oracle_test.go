@@ -365,11 +365,23 @@ func (o *oracle) mayOverride(s loneStep, place ir.Path) bool {
 				inside := len(other.Each) > len(place) && len(written) > len(place)+1
 				// Appending an item overrides nothing inside the items.
 				appends := o.strict && other.Edits[0].Op == ir.Default && len(written) < len(place) && written[len(written)-1].Items != nil
-				if !inside && !appends && written.Overlaps(own) && written.Overlaps(place) && (later || whole && len(written) > len(own)) {
+				if !inside && !appends && !addsAnotherItem(s, own, other, written) && written.Overlaps(own) && written.Overlaps(place) && (later || whole && len(written) > len(own)) {
 					return true
 				}
 			}
 		}
 		return false
+	})
+}
+
+// addsAnotherItem reports whether other appends an item that the removal does not select.
+func addsAnotherItem(removal loneStep, own ir.Path, other loneStep, written ir.Path) bool {
+	selector, added := own[len(own)-1].Items, written[len(written)-1].Items
+	if removal.Edits[0].Op != ir.Remove || other.Edits[0].Op != ir.Default || selector == nil || added == nil || len(added.Where) != 1 {
+		return false
+	}
+	item, isWhole := added.Where[0].Value.Const.(object)
+	return isWhole && slices.ContainsFunc(selector.Where, func(key ir.Key) bool {
+		return len(key.Field) == 1 && !ir.Equal(item[key.Field[0]], key.Value.Const)
 	})
 }
