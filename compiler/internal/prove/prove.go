@@ -20,7 +20,7 @@ type prover struct {
 	// component numbers the mutations by the cycle that they lay on, if any.
 	component   []int
 	doubts      []*doubt
-	preferences map[[2]*mutation]cause
+	preferences []preferences
 	assumptions []string
 	diagnostics diag.List
 }

@@ -82,7 +82,7 @@ func (p *prover) enumerate(k *knot) (obstacle string) {
 		for _, survivor := range survivors {
 			k.orders = append(k.orders, survivor.order)
 		}
-		slices.SortStableFunc(k.orders, func(a, b []*mutation) int { return p.countIgnored(a) - p.countIgnored(b) })
+		slices.SortStableFunc(k.orders, p.compareOrders)
 	}
 	if len(finite.functions) > 0 {
 		return "the outcome depends on what these steps compute"
