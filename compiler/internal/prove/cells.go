@@ -45,6 +45,7 @@ func (p *prover) survey(k *knot, steps []*step, operation ir.Operation, guessing
 	for _, s := range steps {
 		v.addStep(s)
 	}
+	v.comparing = false // what is added from here on is read from the new object alone
 	for _, s := range k.steps {
 		v.addSources(k, s)
 	}
