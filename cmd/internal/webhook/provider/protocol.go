@@ -65,10 +65,17 @@ func (e *endpoint) ask(ctx context.Context, keys []string) (map[string]eval.Answ
 	}
 	ctx, cancel := context.WithTimeout(ctx, limit)
 	defer cancel()
-	status, body, err := e.post(ctx, keys)
-	if errors.Is(err, context.DeadlineExceeded) {
+	answers, err := e.exchange(ctx, keys)
+	// The context tells, not the error: a reply that our hanging up cuts short can end cleanly.
+	if err != nil && errors.Is(ctx.Err(), context.DeadlineExceeded) {
 		return nil, fmt.Errorf("no response within %s", limit.Round(100*time.Millisecond))
-	} else if err != nil {
+	}
+	return answers, err
+}
+
+func (e *endpoint) exchange(ctx context.Context, keys []string) (map[string]eval.Answer, error) {
+	status, body, err := e.post(ctx, keys)
+	if err != nil {
 		return nil, err
 	}
 	return decode(status, body)

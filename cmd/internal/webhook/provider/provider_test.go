@@ -207,6 +207,21 @@ func TestSlowProviderIsGivenUpOn(t *testing.T) {
 	}
 }
 
+// endsOnHangUp is a provider that ends its half-written reply cleanly once the caller gives up.
+type endsOnHangUp struct{}
+
+func (endsOnHangUp) RoundTrip(r *http.Request) (*http.Response, error) {
+	<-r.Context().Done()
+	return &http.Response{StatusCode: http.StatusOK, Body: io.NopCloser(strings.NewReader(`{"response": `))}, nil
+}
+
+func TestReplyCutShortByTheDeadlineIsATimeout(t *testing.T) {
+	slow := endpoint{url: "https://127.0.0.1", timeout: 100 * time.Millisecond, client: &http.Client{Transport: endsOnHangUp{}}}
+	if _, err := slow.ask(t.Context(), []string{"a"}); err == nil || err.Error() != "no response within 100ms" {
+		t.Errorf("got %v", err)
+	}
+}
+
 func TestOnlyTheProvidersOwnCAIsTrusted(t *testing.T) {
 	var impostor upperCaser
 	honest, other := serve(t, "honest", new(upperCaser).handle), serve(t, "other", impostor.handle)
