@@ -7,7 +7,7 @@ import (
 	"unicode/utf8"
 
 	"admitc.dev/admitc/compiler/diag"
-	"admitc.dev/admitc/compiler/internal/rego"
+	"admitc.dev/admitc/compiler/internal/frontend/rego"
 	"admitc.dev/admitc/compiler/kube"
 	"admitc.dev/admitc/compiler/spec"
 )
