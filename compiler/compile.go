@@ -4,8 +4,8 @@ package compiler
 
 import (
 	"admitc.dev/admitc/compiler/diag"
-	"admitc.dev/admitc/compiler/gatekeeper"
 	"admitc.dev/admitc/compiler/internal/check"
+	"admitc.dev/admitc/compiler/internal/frontend/gatekeeper"
 	"admitc.dev/admitc/compiler/internal/prove"
 	"admitc.dev/admitc/compiler/runtime/ir"
 	"admitc.dev/admitc/compiler/spec"

@@ -19,7 +19,7 @@ import (
 
 	"admitc.dev/admitc/compiler"
 	"admitc.dev/admitc/compiler/diag"
-	"admitc.dev/admitc/compiler/gatekeeper"
+	"admitc.dev/admitc/compiler/internal/frontend/gatekeeper"
 	"admitc.dev/admitc/compiler/kube"
 	"admitc.dev/admitc/compiler/runtime/eval"
 	"admitc.dev/admitc/compiler/spec"

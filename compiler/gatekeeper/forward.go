@@ -1,0 +1,39 @@
+// Package gatekeeper is what programs outside the compiler use of its Gatekeeper
+// front end: translating, importing, and reading gator's suites.
+package gatekeeper
+
+import (
+	"admitc.dev/admitc/compiler/diag"
+	"admitc.dev/admitc/compiler/internal/frontend/gatekeeper"
+	"admitc.dev/admitc/compiler/kube"
+	"admitc.dev/admitc/compiler/spec"
+)
+
+type (
+	// A Suite is a file of gator's tests.
+	Suite = gatekeeper.Suite
+	// A SuiteTest tries one constraint.
+	SuiteTest = gatekeeper.SuiteTest
+	// A SuiteCase is an object, with what is expected of it.
+	SuiteCase = gatekeeper.SuiteCase
+	// An Assertion counts the violations whose message matches.
+	Assertion = gatekeeper.Assertion
+)
+
+// Translate replaces Gatekeeper's documents in the set by the specs that they amount to.
+func Translate(set *spec.Set, target kube.Version, environment *spec.Environment) diag.List {
+	return gatekeeper.Translate(set, target, environment)
+}
+
+// TranslateForSuite is Translate for the template and constraint of a SuiteTest.
+func TranslateForSuite(set *spec.Set, target kube.Version) diag.List {
+	return gatekeeper.TranslateForSuite(set, target)
+}
+
+// Import rewrites Gatekeeper's documents in the set as a YAML stream of admitc's own kinds.
+func Import(set *spec.Set, target kube.Version) ([]byte, diag.List) {
+	return gatekeeper.Import(set, target)
+}
+
+// Suites returns the suites among the documents.
+func Suites(documents []spec.Document) ([]Suite, diag.List) { return gatekeeper.Suites(documents) }
