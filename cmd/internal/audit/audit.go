@@ -11,7 +11,7 @@ import (
 
 	"admitc.dev/admitc/cmd/internal/manifest"
 	"admitc.dev/admitc/cmd/internal/report"
-	"admitc.dev/admitc/compiler"
+	"admitc.dev/admitc/compiler/admit"
 	"admitc.dev/admitc/compiler/diag"
 	"admitc.dev/admitc/compiler/runtime/ir"
 )
@@ -19,7 +19,7 @@ import (
 // Item is an object to judge, or else the fault that kept some from being read.
 type Item struct {
 	Pos     diag.Pos
-	Request compiler.Request
+	Request admit.Request
 	Fault   string
 }
 
@@ -46,13 +46,13 @@ func (s Subject) String() string { return s.Ref.String() }
 
 // Finding is what there is to say about one object.
 type Finding struct {
-	Subject    Subject              `json:"object"`
-	Verdict    compiler.Verdict     `json:"verdict"`
-	Violations []report.Violation   `json:"violations,omitempty"`
-	Failure    *compiler.Failure    `json:"failure,omitempty"`
-	Drift      []compiler.Drift     `json:"drift,omitempty"`
-	NotJudged  []compiler.NotJudged `json:"notJudged,omitempty"`
-	Passed     []string             `json:"-"`
+	Subject    Subject            `json:"object"`
+	Verdict    admit.Verdict      `json:"verdict"`
+	Violations []report.Violation `json:"violations,omitempty"`
+	Failure    *admit.Failure     `json:"failure,omitempty"`
+	Drift      []admit.Drift      `json:"drift,omitempty"`
+	NotJudged  []admit.NotJudged  `json:"notJudged,omitempty"`
+	Passed     []string           `json:"-"`
 	// UnknownFields are looked for in files only: a server may be newer than the schemas.
 	UnknownFields []string `json:"-"`
 }
@@ -62,7 +62,7 @@ func (f *Finding) isClean() bool {
 }
 
 // judge returns a finding, or else a fault.
-func judge(ctx context.Context, admitter *compiler.Admitter, item Item) (*Finding, *Fault) {
+func judge(ctx context.Context, admitter *admit.Admitter, item Item) (*Finding, *Fault) {
 	if item.Fault != "" {
 		return nil, &Fault{item.Fault, item.Pos}
 	}
@@ -107,10 +107,10 @@ func severityOf(v report.Violation) string { return cmp.Or(string(v.Severity), u
 
 func (s *Summary) count(f *Finding) {
 	s.Objects++
-	s.Denied += oneIf(f.Verdict == compiler.Denied)
-	s.Warned += oneIf(f.Verdict == compiler.Warned)
+	s.Denied += oneIf(f.Verdict == admit.Denied)
+	s.Warned += oneIf(f.Verdict == admit.Warned)
 	s.Drifted += oneIf(len(f.Drift) > 0)
-	s.Recreate += oneIf(slices.ContainsFunc(f.Drift, func(d compiler.Drift) bool { return d.Recreate }))
+	s.Recreate += oneIf(slices.ContainsFunc(f.Drift, func(d admit.Drift) bool { return d.Recreate }))
 	s.unratedDenials += oneIf(f.Failure != nil)
 	for _, violation := range f.Violations {
 		s.Violations[severityOf(violation)]++
@@ -151,14 +151,14 @@ func (s *Summary) Fails(threshold Threshold) bool {
 }
 
 // notJudged counts the objects that each rule matched and could not judge.
-type notJudged map[compiler.NotJudged]int
+type notJudged map[admit.NotJudged]int
 
 type notJudgedRule struct {
-	compiler.NotJudged
+	admit.NotJudged
 	Objects int `json:"objects"`
 }
 
-func (n notJudged) count(rules []compiler.NotJudged) {
+func (n notJudged) count(rules []admit.NotJudged) {
 	for _, rule := range rules {
 		n[rule]++
 	}
@@ -166,7 +166,7 @@ func (n notJudged) count(rules []compiler.NotJudged) {
 
 func (n notJudged) sorted() []notJudgedRule {
 	rules := []notJudgedRule{}
-	for _, rule := range slices.SortedFunc(maps.Keys(n), func(a, b compiler.NotJudged) int {
+	for _, rule := range slices.SortedFunc(maps.Keys(n), func(a, b admit.NotJudged) int {
 		return cmp.Or(cmp.Compare(a.Kind, b.Kind), cmp.Compare(a.Name, b.Name), cmp.Compare(a.Needs, b.Needs))
 	}) {
 		rules = append(rules, notJudgedRule{rule, n[rule]})
@@ -182,7 +182,7 @@ type Writer interface {
 }
 
 // Run judges the items on every core. Each fault also goes to onFault.
-func Run(ctx context.Context, admitter *compiler.Admitter, items iter.Seq[Item], out Writer, onFault func(Fault)) (*Summary, error) {
+func Run(ctx context.Context, admitter *admit.Admitter, items iter.Seq[Item], out Writer, onFault func(Fault)) (*Summary, error) {
 	summary := &Summary{Violations: map[string]int{}, NotJudged: notJudged{}}
 	findings := inParallel(items, func(item Item) (*Finding, *Fault) { return judge(ctx, admitter, item) })
 	faults, err := consume(ctx, findings, onFault, out.Fault, func(finding *Finding) error {

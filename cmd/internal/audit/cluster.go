@@ -17,7 +17,7 @@ import (
 	"k8s.io/client-go/dynamic"
 	"k8s.io/client-go/rest"
 
-	"admitc.dev/admitc/compiler"
+	"admitc.dev/admitc/compiler/admit"
 	"admitc.dev/admitc/compiler/kube"
 	"admitc.dev/admitc/compiler/runtime/ir"
 )
@@ -34,7 +34,7 @@ type Cluster struct {
 	// FindNamespaces fetches the Namespace of each object.
 	FindNamespaces bool
 	// Request holds what the requests have in common.
-	Request compiler.Request
+	Request admit.Request
 	// Progress gets a line for each page, and "" at the end.
 	Progress func(text string)
 

@@ -6,7 +6,7 @@ import (
 
 	"admitc.dev/admitc/cmd/internal/build"
 	"admitc.dev/admitc/cmd/internal/manifest"
-	"admitc.dev/admitc/compiler"
+	"admitc.dev/admitc/compiler/admit"
 	"admitc.dev/admitc/compiler/diag"
 )
 
@@ -16,7 +16,7 @@ type Files struct {
 	Paths []string
 	Stdin io.Reader
 	// Request holds what the requests have in common.
-	Request compiler.Request
+	Request admit.Request
 	// FindNamespaces reads everything twice, since a Namespace may follow its objects.
 	FindNamespaces bool
 }

@@ -9,7 +9,7 @@ import (
 	"slices"
 	"strings"
 
-	"admitc.dev/admitc/compiler"
+	"admitc.dev/admitc/compiler/admit"
 	"admitc.dev/admitc/compiler/runtime/ir"
 )
 
@@ -31,12 +31,12 @@ var changes = []Change{NewlyDenied, NewlyWarned, NewlyMutated, NoLongerDenied, N
 
 // Difference is how two programs differ on one object.
 type Difference struct {
-	Subject Subject          `json:"object"`
-	Before  compiler.Verdict `json:"before"`
-	After   compiler.Verdict `json:"after"`
-	Changes []RuleChange     `json:"changes"`
+	Subject Subject       `json:"object"`
+	Before  admit.Verdict `json:"before"`
+	After   admit.Verdict `json:"after"`
+	Changes []RuleChange  `json:"changes"`
 
-	notJudged []compiler.NotJudged
+	notJudged []admit.NotJudged
 }
 
 // RuleChange is a change in what one policy or mutation does.
@@ -75,7 +75,7 @@ func compare(before, after *Finding) *Difference {
 	}
 	d.Changes = slices.DeleteFunc(d.Changes, func(c RuleChange) bool {
 		return slices.Index(changes, c.Change) >= slices.Index(changes, NoLongerDenied) &&
-			slices.ContainsFunc(after.NotJudged, func(rule compiler.NotJudged) bool { return rule.Name == c.Rule })
+			slices.ContainsFunc(after.NotJudged, func(rule admit.NotJudged) bool { return rule.Name == c.Rule })
 	})
 	return d
 }
@@ -98,12 +98,12 @@ func (d *Difference) addGains(from, to *Finding, denied, warned Change) {
 
 func (d *Difference) addDrift(before, after *Finding) {
 	for _, drift := range after.Drift {
-		if !slices.ContainsFunc(before.Drift, func(old compiler.Drift) bool { return reflect.DeepEqual(old, drift) }) {
+		if !slices.ContainsFunc(before.Drift, func(old admit.Drift) bool { return reflect.DeepEqual(old, drift) }) {
 			d.Changes = append(d.Changes, RuleChange{Change: NewlyMutated, Rule: drift.Mutation, Message: describeDrift(drift)})
 		}
 	}
 	for _, drift := range before.Drift {
-		if !slices.ContainsFunc(after.Drift, func(now compiler.Drift) bool { return now.Mutation == drift.Mutation }) {
+		if !slices.ContainsFunc(after.Drift, func(now admit.Drift) bool { return now.Mutation == drift.Mutation }) {
 			d.Changes = append(d.Changes, RuleChange{Change: NoLongerMutated, Rule: drift.Mutation, Message: describeDrift(drift)})
 		}
 	}
@@ -141,7 +141,7 @@ const maxExamples = 3
 
 func (i *Impact) count(d *Difference) {
 	i.Objects++
-	i.NewlyRefused += oneIf(d.After == compiler.Denied && d.Before != compiler.Denied)
+	i.NewlyRefused += oneIf(d.After == admit.Denied && d.Before != admit.Denied)
 	i.NotJudged.count(d.notJudged)
 	for _, change := range changes {
 		i.Changed[change] += oneIf(slices.ContainsFunc(d.Changes, func(c RuleChange) bool { return c.Change == change }))
@@ -170,7 +170,7 @@ type ImpactWriter interface {
 }
 
 // Compare judges the items under two programs, on every core. Each fault also goes to onFault.
-func Compare(ctx context.Context, before, after *compiler.Admitter, items iter.Seq[Item], out ImpactWriter, onFault func(Fault)) (*Impact, error) {
+func Compare(ctx context.Context, before, after *admit.Admitter, items iter.Seq[Item], out ImpactWriter, onFault func(Fault)) (*Impact, error) {
 	impact := &Impact{Changed: map[Change]int{}, Groups: []*Group{}, NotJudged: notJudged{}, groups: map[groupKey]*Group{}}
 	differ := func(item Item) (*Difference, *Fault) {
 		earlier, fault := judge(ctx, before, item)

@@ -6,7 +6,7 @@ import (
 	"io"
 
 	"admitc.dev/admitc/cmd/internal/report"
-	"admitc.dev/admitc/compiler"
+	"admitc.dev/admitc/compiler/admit"
 	"admitc.dev/admitc/compiler/runtime/ir"
 )
 
@@ -44,7 +44,7 @@ func (s sarifWriter) Finding(f *Finding) error {
 	return errors.Join(errs...)
 }
 
-func describeDrift(drift compiler.Drift) string {
+func describeDrift(drift admit.Drift) string {
 	text := drift.Mutation + " would change " + changedPaths(drift)
 	if drift.Recreate {
 		text += "; the object must be recreated for that"
@@ -52,7 +52,7 @@ func describeDrift(drift compiler.Drift) string {
 	return text
 }
 
-func describeNotJudged(rule compiler.NotJudged) string {
+func describeNotJudged(rule admit.NotJudged) string {
 	return fmt.Sprintf("%s %s is not judged: it needs %s", rule.Kind, rule.Name, rule.Needs)
 }
 

@@ -10,6 +10,7 @@ import (
 
 	"admitc.dev/admitc/cmd/internal/build"
 	"admitc.dev/admitc/compiler"
+	"admitc.dev/admitc/compiler/admit"
 	"admitc.dev/admitc/compiler/diag"
 	"admitc.dev/admitc/compiler/spec"
 )
@@ -67,7 +68,7 @@ spec:
 	if program == nil {
 		t.Fatal(diags)
 	}
-	admitter, err := compiler.NewAdmitter(program.IR(), program.Catalog())
+	admitter, err := admit.New(program.IR(), program.Catalog())
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -9,7 +9,7 @@ import (
 	"strings"
 
 	"admitc.dev/admitc/cmd/internal/report"
-	"admitc.dev/admitc/compiler"
+	"admitc.dev/admitc/compiler/admit"
 )
 
 type textWriter struct {
@@ -46,14 +46,14 @@ func (t *textWriter) Finding(f *Finding) error {
 	return errors.Join(errs...)
 }
 
-func remedy(drift compiler.Drift) string {
+func remedy(drift admit.Drift) string {
 	if drift.Recreate {
 		return "recreate"
 	}
 	return "update"
 }
 
-func changedPaths(drift compiler.Drift) string {
+func changedPaths(drift admit.Drift) string {
 	paths := make([]string, len(drift.Changes))
 	for i, change := range drift.Changes {
 		paths[i] = change.Path

@@ -14,7 +14,7 @@ import (
 	"admitc.dev/admitc/cmd/internal/build"
 	"admitc.dev/admitc/cmd/internal/manifest"
 	"admitc.dev/admitc/cmd/internal/report"
-	"admitc.dev/admitc/compiler"
+	"admitc.dev/admitc/compiler/admit"
 	"admitc.dev/admitc/compiler/diag"
 	"admitc.dev/admitc/compiler/spec"
 )
@@ -99,7 +99,7 @@ func readObjects(cmd *cobra.Command, paths []string) (files objectFiles, err err
 }
 
 func (e *evalCommand) admit(
-	cmd *cobra.Command, admitter *compiler.Admitter, request compiler.Request, inputs objectFiles, stored []manifest.Object,
+	cmd *cobra.Command, admitter *admit.Admitter, request admit.Request, inputs objectFiles, stored []manifest.Object,
 ) (admissions report.Admissions, err error) {
 	namespaces := manifest.Namespaces{}
 	for _, input := range inputs.objects {
@@ -119,7 +119,7 @@ func (e *evalCommand) admit(
 			problems.Warnf(diag.Schema, input.Pos, "%s: %s", manifest.RefOf(input.Content), field)
 		}
 		result, err := admitter.Admit(cmd.Context(), request)
-		if errors.Is(err, compiler.ErrNoUser) {
+		if errors.Is(err, admit.ErrNoUser) {
 			return nil, fmt.Errorf("%s: %s: %w; name one with --user", input.Pos, manifest.RefOf(input.Content), err)
 		} else if err != nil {
 			problems.Errorf(diag.Schema, input.Pos, "%s: %v", manifest.RefOf(input.Content), err)

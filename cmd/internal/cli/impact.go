@@ -11,7 +11,7 @@ import (
 
 	"admitc.dev/admitc/cmd/internal/audit"
 	"admitc.dev/admitc/cmd/internal/build"
-	"admitc.dev/admitc/compiler"
+	"admitc.dev/admitc/compiler/admit"
 )
 
 type impactCommand struct {
@@ -78,7 +78,7 @@ func (i *impactCommand) run(cmd *cobra.Command, files []string) error {
 	return finish(out, impact.Fails())
 }
 
-func (i *impactCommand) admitters(cmd *cobra.Command) (before, after *compiler.Admitter, err error) {
+func (i *impactCommand) admitters(cmd *cobra.Command) (before, after *admit.Admitter, err error) {
 	sources, err := build.Read(i.policies, cmd.InOrStdin())
 	toSources := sources
 	if err == nil && len(i.toPolicies) > 0 {

@@ -13,7 +13,7 @@ import (
 
 	"admitc.dev/admitc/cmd/internal/audit"
 	"admitc.dev/admitc/cmd/internal/build"
-	"admitc.dev/admitc/compiler"
+	"admitc.dev/admitc/compiler/admit"
 	"admitc.dev/admitc/compiler/runtime/ir"
 )
 
@@ -47,14 +47,14 @@ func (f *objectFlags) register(cmd *cobra.Command) {
 }
 
 // items returns the objects that the admitters may have something to say about.
-func (f *objectFlags) items(cmd *cobra.Command, paths []string, request compiler.Request, admitters ...*compiler.Admitter) (iter.Seq[audit.Item], error) {
+func (f *objectFlags) items(cmd *cobra.Command, paths []string, request admit.Request, admitters ...*admit.Admitter) (iter.Seq[audit.Item], error) {
 	if os.Getenv("GOGC") == "" {
 		debug.SetGCPercent(auditGCPercent)
 	}
 	if f.externalData == "" {
 		request.Resolve = nil // the mutations that look something up are then not judged
 	}
-	findNamespaces := slices.ContainsFunc(admitters, (*compiler.Admitter).ReadsNamespaces)
+	findNamespaces := slices.ContainsFunc(admitters, (*admit.Admitter).ReadsNamespaces)
 	if !f.cluster {
 		files, err := build.Files(paths)
 		return audit.Files{Paths: files, Stdin: cmd.InOrStdin(), Request: request, FindNamespaces: findNamespaces}.Items(), err

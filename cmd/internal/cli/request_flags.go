@@ -10,7 +10,7 @@ import (
 
 	"admitc.dev/admitc/cmd/internal/build"
 	"admitc.dev/admitc/cmd/internal/externaldata"
-	"admitc.dev/admitc/compiler"
+	"admitc.dev/admitc/compiler/admit"
 	"admitc.dev/admitc/compiler/diag"
 	"admitc.dev/admitc/compiler/spec"
 )
@@ -37,8 +37,8 @@ func (f *requestFlags) register(cmd *cobra.Command) {
 
 // request checks the flags, and returns what all requests have in common. The
 // other paths are those that the command reads beside the specs.
-func (f *requestFlags) request(cmd *cobra.Command, otherPaths ...[]string) (compiler.Request, error) {
-	request := compiler.Request{DefaultNamespace: f.namespace, NamespaceLabels: map[string]string{}, NoDefaults: f.noDefaults}
+func (f *requestFlags) request(cmd *cobra.Command, otherPaths ...[]string) (admit.Request, error) {
+	request := admit.Request{DefaultNamespace: f.namespace, NamespaceLabels: map[string]string{}, NoDefaults: f.noDefaults}
 	if len(f.policies) == 0 {
 		return request, wrongCall(cmd, fmt.Errorf("%s needs specs: -p PATH", cmd.Name()))
 	}
@@ -59,7 +59,7 @@ func (f *requestFlags) request(cmd *cobra.Command, otherPaths ...[]string) (comp
 }
 
 // admitter compiles the specs of -p.
-func (f *requestFlags) admitter(cmd *cobra.Command) (*compiler.Admitter, error) {
+func (f *requestFlags) admitter(cmd *cobra.Command) (*admit.Admitter, error) {
 	sources, err := build.Read(f.policies, cmd.InOrStdin())
 	if err != nil {
 		return nil, err
@@ -83,6 +83,6 @@ func printObstacles(cmd *cobra.Command, sources []spec.Source, diagnostics diag.
 }
 
 // admitterOf answers as the cluster will once the result is applied.
-func admitterOf(result *build.Result) (*compiler.Admitter, error) {
-	return compiler.NewAdmitter(result.Output.Effective(), result.Program.Catalog())
+func admitterOf(result *build.Result) (*admit.Admitter, error) {
+	return admit.New(result.Output.Effective(), result.Program.Catalog())
 }

@@ -12,7 +12,7 @@ import (
 
 	"admitc.dev/admitc/cmd/internal/build"
 	"admitc.dev/admitc/cmd/internal/manifest"
-	"admitc.dev/admitc/compiler"
+	"admitc.dev/admitc/compiler/admit"
 	"admitc.dev/admitc/compiler/diag"
 	"admitc.dev/admitc/compiler/runtime/ir"
 	"admitc.dev/admitc/compiler/spec"
@@ -23,7 +23,7 @@ func (f *function) admit(ctx context.Context, compiled *build.Result) ([]*yaml.R
 	if len(f.items) == 0 {
 		return nil, errors.New("mode Admit got no resources to judge; list the Compile under transformers, not generators")
 	}
-	admitter, err := compiler.NewAdmitter(compiled.Output.Effective(), compiled.Program.Catalog())
+	admitter, err := admit.New(compiled.Output.Effective(), compiled.Program.Catalog())
 	if err != nil {
 		return nil, err
 	}
@@ -49,11 +49,11 @@ func (f *function) admit(ctx context.Context, compiled *build.Result) ([]*yaml.R
 	return output, failure
 }
 
-func (f *function) admitItem(ctx context.Context, admitter *compiler.Admitter, item item, namespaces manifest.Namespaces) (*yaml.RNode, error) {
+func (f *function) admitItem(ctx context.Context, admitter *admit.Admitter, item item, namespaces manifest.Namespaces) (*yaml.RNode, error) {
 	object := item.Object()
 	bookkeeping := takeHostAnnotations(object)
 	ref := manifest.RefOf(object)
-	request := compiler.Request{Object: object, Namespace: namespaces[ref.Namespace]}
+	request := admit.Request{Object: object, Namespace: namespaces[ref.Namespace]}
 	if request.Namespace == nil {
 		request.NamespaceLabels = f.config.NamespaceLabels
 	}
@@ -66,7 +66,7 @@ func (f *function) admitItem(ctx context.Context, admitter *compiler.Admitter, i
 	}
 
 	verdict, err := admitter.Admit(ctx, request)
-	if errors.Is(err, compiler.ErrNoUser) {
+	if errors.Is(err, admit.ErrNoUser) {
 		err = fmt.Errorf("%w; set user in the Compile's spec", err)
 	}
 	if err != nil {

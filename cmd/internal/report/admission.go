@@ -9,7 +9,7 @@ import (
 	"sigs.k8s.io/yaml"
 
 	"admitc.dev/admitc/cmd/internal/manifest"
-	"admitc.dev/admitc/compiler"
+	"admitc.dev/admitc/compiler/admit"
 	"admitc.dev/admitc/compiler/runtime/eval"
 	"admitc.dev/admitc/compiler/runtime/ir"
 )
@@ -20,7 +20,7 @@ type Admissions []Admission
 // Admission is one object with the answer that it got.
 type Admission struct {
 	Input  manifest.Object
-	Result *compiler.Result
+	Result *admit.Result
 }
 
 // Violation is a violation as programs read it.

@@ -8,7 +8,7 @@ import (
 	"strings"
 
 	"admitc.dev/admitc/cmd/internal/report"
-	"admitc.dev/admitc/compiler"
+	"admitc.dev/admitc/compiler/admit"
 	"admitc.dev/admitc/compiler/runtime/ir"
 	"admitc.dev/admitc/compiler/spec"
 )
@@ -30,7 +30,7 @@ func namesNoValue(value spec.Value) bool {
 }
 
 // unmet describes each expectation that the result does not meet.
-func unmet(e spec.Expectation, result *compiler.Result) []string {
+func unmet(e spec.Expectation, result *admit.Result) []string {
 	violations := report.Violations(result.Violations)
 	failures := slices.Concat(
 		[]string{wrongError(e, result.Error), wrongVerdict(e.Verdict.Value, result), wrongMutations(e.Mutations, result.Mutations)},
@@ -52,8 +52,8 @@ func wrongError(e spec.Expectation, got string) string {
 	return ""
 }
 
-func wrongVerdict(want string, result *compiler.Result) string {
-	if want == "" || compiler.Verdict(want) == result.Verdict() {
+func wrongVerdict(want string, result *admit.Result) string {
+	if want == "" || admit.Verdict(want) == result.Verdict() {
 		return ""
 	}
 	failure := fmt.Sprintf("want the verdict %s, got %s", want, result.Verdict())

@@ -13,6 +13,7 @@ import (
 	"admitc.dev/admitc/cmd/internal/build"
 	"admitc.dev/admitc/cmd/internal/manifest"
 	"admitc.dev/admitc/compiler"
+	"admitc.dev/admitc/compiler/admit"
 	"admitc.dev/admitc/compiler/diag"
 	"admitc.dev/admitc/compiler/spec"
 )
@@ -30,7 +31,7 @@ type Case struct {
 // Target is the specs as they are compiled for one Environment.
 type Target struct {
 	Program  *compiler.Program
-	Admitter *compiler.Admitter
+	Admitter *admit.Admitter
 }
 
 // Runner runs Tests.
@@ -39,7 +40,7 @@ type Runner struct {
 	// implies. It returns nil if the specs are refused, and has then said why.
 	Target func(environment string) (*Target, error)
 	// Request holds what the requests have in common.
-	Request compiler.Request
+	Request admit.Request
 	// Selects tells which cases to run.
 	Selects func(suite, name string) bool
 
@@ -93,7 +94,7 @@ func (r *Runner) runCase(ctx context.Context, c spec.TestCase) (failures []strin
 	result, err := target.Admitter.Admit(ctx, request)
 	if err != nil {
 		problem := r.Problems.Errorf(diag.Spec, c.Pos, "case %q: %v", c.Name.Value, err)
-		if errors.Is(err, compiler.ErrNoUser) {
+		if errors.Is(err, admit.ErrNoUser) {
 			problem.Fix = "give the case a `user`"
 		}
 		return nil, false
@@ -102,7 +103,7 @@ func (r *Runner) runCase(ctx context.Context, c spec.TestCase) (failures []strin
 }
 
 // refuseUnknownFields keeps a misspelt field, which is always absent, from letting a case pass.
-func (r *Runner) refuseUnknownFields(c spec.TestCase, admitter *compiler.Admitter, object map[string]any) {
+func (r *Runner) refuseUnknownFields(c spec.TestCase, admitter *admit.Admitter, object map[string]any) {
 	if c.NoDefaults != nil && *c.NoDefaults {
 		return // no schema is applied
 	}
@@ -121,7 +122,7 @@ func (r *Runner) refuseUnknownFields(c spec.TestCase, admitter *compiler.Admitte
 	}
 }
 
-func (r *Runner) request(c spec.TestCase) compiler.Request {
+func (r *Runner) request(c spec.TestCase) admit.Request {
 	request := r.Request
 	request.Object = r.object("object", c.Object, c.ObjectFile)
 	request.OldObject = r.object("oldObject", c.OldObject, c.OldObjectFile)

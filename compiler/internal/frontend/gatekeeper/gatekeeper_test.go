@@ -18,6 +18,7 @@ import (
 	"sigs.k8s.io/yaml"
 
 	"admitc.dev/admitc/compiler"
+	"admitc.dev/admitc/compiler/admit"
 	"admitc.dev/admitc/compiler/diag"
 	"admitc.dev/admitc/compiler/internal/frontend/gatekeeper"
 	"admitc.dev/admitc/compiler/kube"
@@ -159,16 +160,16 @@ func checkDiagnostics(t *testing.T, sources []spec.Source, diags diag.List) {
 	}
 }
 
-func (r request) send(t *testing.T, program *compiler.Program) *compiler.Result {
+func (r request) send(t *testing.T, program *compiler.Program) *admit.Result {
 	t.Helper()
 	if program == nil {
 		t.Fatal("the specs are refused")
 	}
-	admitter, err := compiler.NewAdmitter(program.IR(), program.Catalog())
+	admitter, err := admit.New(program.IR(), program.Catalog())
 	if err != nil {
 		t.Fatal(err)
 	}
-	result, err := admitter.Admit(t.Context(), compiler.Request{
+	result, err := admitter.Admit(t.Context(), admit.Request{
 		Object: r.Object, OldObject: r.Old, Delete: r.Delete, User: &authenticationv1.UserInfo{Username: r.User},
 		NamespaceLabels: r.NamespaceLabels, Resolve: resolve,
 	})

@@ -1,4 +1,5 @@
-package compiler
+// Package admit answers admission requests with no cluster, and audits stored objects.
+package admit
 
 import (
 	"context"
@@ -91,8 +92,8 @@ func verdictOf(violations []eval.Violation, mutationFailed bool) Verdict {
 // ErrNoUser is in the error of a request that has no user and meets a rule that reads one.
 var ErrNoUser = errors.New("reads the requesting user, and none is given")
 
-// NewAdmitter prepares a program, which must not change afterwards.
-func NewAdmitter(program *ir.Program, catalog *kube.Catalog) (*Admitter, error) {
+// New prepares a program, which must not change afterwards.
+func New(program *ir.Program, catalog *kube.Catalog) (*Admitter, error) {
 	evaluator, err := eval.New(program)
 	if err != nil {
 		return nil, err

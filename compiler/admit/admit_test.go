@@ -1,4 +1,4 @@
-package compiler_test
+package admit_test
 
 import (
 	"cmp"
@@ -11,13 +11,14 @@ import (
 	authenticationv1 "k8s.io/api/authentication/v1"
 
 	"admitc.dev/admitc/compiler"
+	"admitc.dev/admitc/compiler/admit"
 	"admitc.dev/admitc/compiler/document"
 	"admitc.dev/admitc/compiler/runtime/ir"
 	"admitc.dev/admitc/compiler/spec"
 )
 
 // admitterFor compiles specs that are each written "KIND NAME: {the spec}".
-func admitterFor(t *testing.T, specs ...string) *compiler.Admitter {
+func admitterFor(t *testing.T, specs ...string) *admit.Admitter {
 	t.Helper()
 	var text strings.Builder
 	for _, short := range specs {
@@ -29,7 +30,7 @@ func admitterFor(t *testing.T, specs ...string) *compiler.Admitter {
 	if program == nil {
 		t.Fatal(diags)
 	}
-	admitter, err := compiler.NewAdmitter(program.IR(), program.Catalog())
+	admitter, err := admit.New(program.IR(), program.Catalog())
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -103,7 +104,7 @@ func TestTheResultIsTheInputPlusTheChanges(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			admitter := admitterFor(t, "Mutation m: {match: {kinds: [Pod]}, steps: ["+c.steps+"]}")
-			request := compiler.Request{Object: admissionObject(t, podWith(c.input))}
+			request := admit.Request{Object: admissionObject(t, podWith(c.input))}
 			if c.old != "" {
 				request.OldObject = admissionObject(t, podWith(c.old))
 			}
@@ -128,23 +129,23 @@ func TestExpressionsSeeWhatTheyWouldOnAServer(t *testing.T) {
 	const pod = "{apiVersion: v1, kind: Pod, metadata: {generateName: web-}, spec: {containers: [{name: app, image: app}]}}"
 	for _, c := range []struct {
 		object, expression, want string
-		request                  compiler.Request
+		request                  admit.Request
 	}{
-		{pod, "object.spec.containers[0].imagePullPolicy + string(size(object.spec.tolerations))", "Always2", compiler.Request{}},
-		{pod, "string(has(object.spec.dnsPolicy))", "false", compiler.Request{NoDefaults: true}},
-		{pod, `object.metadata.name + " " + request.name`, "web-xxxxx web-xxxxx", compiler.Request{}},
-		{pod, `object.metadata.namespace + " " + request.namespace + " " + request.resource.resource`, "default default pods", compiler.Request{}},
-		{pod, "request.operation + oldObject.spec.dnsPolicy", "DELETEClusterFirst", compiler.Request{Delete: true}},
-		{pod, `request.userInfo.groups.join(",")`, "dev,system:authenticated", compiler.Request{User: &authenticationv1.UserInfo{Username: "u", Groups: []string{"dev"}}}},
+		{pod, "object.spec.containers[0].imagePullPolicy + string(size(object.spec.tolerations))", "Always2", admit.Request{}},
+		{pod, "string(has(object.spec.dnsPolicy))", "false", admit.Request{NoDefaults: true}},
+		{pod, `object.metadata.name + " " + request.name`, "web-xxxxx web-xxxxx", admit.Request{}},
+		{pod, `object.metadata.namespace + " " + request.namespace + " " + request.resource.resource`, "default default pods", admit.Request{}},
+		{pod, "request.operation + oldObject.spec.dnsPolicy", "DELETEClusterFirst", admit.Request{Delete: true}},
+		{pod, `request.userInfo.groups.join(",")`, "dev,system:authenticated", admit.Request{User: &authenticationv1.UserInfo{Username: "u", Groups: []string{"dev"}}}},
 		{
 			pod, `["a", "b", "kubernetes.io/metadata.name"].map(k, namespaceObject.metadata.labels[k]).join(",")`, "own,flag,shop",
-			compiler.Request{
+			admit.Request{
 				DefaultNamespace: "shop", NamespaceLabels: map[string]string{"b": "flag"},
 				Namespace: map[string]any{"metadata": map[string]any{"labels": map[string]any{"a": "own"}}},
 			},
 		},
-		{"{apiVersion: v1, kind: Node, metadata: {name: node, namespace: x}}", "string(has(object.metadata.namespace) || has(request.namespace))", "false", compiler.Request{}},
-		{"{apiVersion: example.org/v1, kind: Gateway}", "request.namespace + object.metadata.name", "defaultunnamed", compiler.Request{}},
+		{"{apiVersion: v1, kind: Node, metadata: {name: node, namespace: x}}", "string(has(object.metadata.namespace) || has(request.namespace))", "false", admit.Request{}},
+		{"{apiVersion: example.org/v1, kind: Gateway}", "request.namespace + object.metadata.name", "defaultunnamed", admit.Request{}},
 	} {
 		t.Run(c.expression, func(t *testing.T) {
 			admitter := admitterFor(t, `Policy p: {severity: LOW, match: {kinds: ["*"], operations: [CREATE, DELETE]},
@@ -160,7 +161,7 @@ func TestExpressionsSeeWhatTheyWouldOnAServer(t *testing.T) {
 
 func TestOnlyTheNewDebugContainerIsJudged(t *testing.T) {
 	admitter := admitterFor(t, `Policy p: {severity: HIGH, match: {kinds: [Pod]}, checks: [{forEach: "containers[*]", require: "false", message: {$cel: item.name}}]}`)
-	result, err := admitter.Admit(t.Context(), compiler.Request{
+	result, err := admitter.Admit(t.Context(), admit.Request{
 		OldObject: admissionObject(t, podWith("containers: [{name: app}], ephemeralContainers: [{name: first}]")),
 		Object:    admissionObject(t, podWith("containers: [{name: app}], ephemeralContainers: [{name: first}, {name: second}]")),
 	})
@@ -174,7 +175,7 @@ func TestAWrongTypeFailsTheMutationThatComputedIt(t *testing.T) {
 		"Mutation a: {match: {kinds: [Pod]}, steps: [{set: spec.hostname, value: h}]}",
 		"Mutation b: {match: {kinds: [Pod]}, steps: [{set: spec.overhead.cpu, value: {$cel: object.spec.dnsPolicy}}]}",
 		"Mutation c: {match: {kinds: [Pod]}, steps: [{set: spec.subdomain, value: s}]}")
-	result, err := admitter.Admit(t.Context(), compiler.Request{Object: admissionObject(t, podWith(""))})
+	result, err := admitter.Admit(t.Context(), admit.Request{Object: admissionObject(t, podWith(""))})
 	if err != nil || result.Allowed || !strings.HasPrefix(result.Error, "mutation b: spec.overhead.cpu") {
 		t.Errorf("got %+v, %v", result, err)
 	}
@@ -188,8 +189,8 @@ func TestOnlyAMatchingRuleNeedsAUser(t *testing.T) {
 		`Exception ci: {policies: [named], match: {when: 'request.userInfo.username == "ci"'}, reason: r}`)
 	for name, want := range map[string]string{"stamped": "mutation stamp", "guarded": "policy admins", "excusable": "policy named", "other": ""} {
 		pod := admissionObject(t, "{apiVersion: v1, kind: Pod, metadata: {name: "+name+"}}")
-		_, err := admitter.Admit(t.Context(), compiler.Request{Object: pod})
-		if (want == "" && err != nil) || (want != "" && (!errors.Is(err, compiler.ErrNoUser) || !strings.HasPrefix(err.Error(), want))) {
+		_, err := admitter.Admit(t.Context(), admit.Request{Object: pod})
+		if (want == "" && err != nil) || (want != "" && (!errors.Is(err, admit.ErrNoUser) || !strings.HasPrefix(err.Error(), want))) {
 			t.Errorf("%s: want %q, got %v", name, want, err)
 		}
 	}
@@ -203,7 +204,7 @@ func TestAMisspeltKindDoesNotSlipPastTheRules(t *testing.T) {
 		"{apiVersion: example.org/v1, kind: Deployment}":        "<nil>",
 		"{apiVersion: networking.k8s.io/v1, kind: ServiceCIDR}": "<nil>", // newer than the target
 	} {
-		if _, err := admitter.Admit(t.Context(), compiler.Request{Object: admissionObject(t, object)}); fmt.Sprint(err) != want {
+		if _, err := admitter.Admit(t.Context(), admit.Request{Object: admissionObject(t, object)}); fmt.Sprint(err) != want {
 			t.Errorf("%s: want %s, got %v", object, want, err)
 		}
 	}

@@ -1,4 +1,4 @@
-package compiler_test
+package admit_test
 
 import (
 	"fmt"
@@ -6,12 +6,12 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
-	"admitc.dev/admitc/compiler"
+	"admitc.dev/admitc/compiler/admit"
 )
 
 func auditLines(t *testing.T, object string, specs ...string) (lines []string) {
 	t.Helper()
-	audit, err := admitterFor(t, specs...).Audit(t.Context(), compiler.Request{Object: admissionObject(t, object)})
+	audit, err := admitterFor(t, specs...).Audit(t.Context(), admit.Request{Object: admissionObject(t, object)})
 	if err != nil {
 		t.Fatal(err)
 	}
