@@ -60,7 +60,7 @@ func Check(set *spec.Set, options Options) (*Checked, diag.List) {
 	}
 	c.dropMissingPredecessors()
 	slices.SortFunc(c.Providers, func(a, b ir.Provider) int { return cmp.Compare(a.Name, b.Name) })
-	return &c.Checked, firstAtEachPlace(c.List)
+	return &c.Checked, firstAtEachPosition(c.List)
 }
 
 type checker struct {
@@ -81,16 +81,16 @@ func (c *checker) passes(work func()) bool {
 	return !c.List[before:].HasErrors()
 }
 
-// firstAtEachPlace drops the repeats that come from checking a spec once for each of its kinds.
-func firstAtEachPlace(list diag.List) diag.List {
-	type place struct {
+// firstAtEachPosition drops the repeats that come from checking a spec once for each of its kinds.
+func firstAtEachPosition(list diag.List) diag.List {
+	type origin struct {
 		severity diag.Severity
 		code     diag.Code
 		pos      diag.Pos
 	}
-	seen := map[place]bool{}
+	seen := map[origin]bool{}
 	return slices.DeleteFunc(list, func(d *diag.Diagnostic) bool {
-		key := place{d.Severity, d.Code, d.Pos}
+		key := origin{d.Severity, d.Code, d.Pos}
 		repeat := seen[key]
 		seen[key] = true
 		return repeat

@@ -31,7 +31,7 @@ type Mutation struct {
 	Kinds []*kube.Kind
 }
 
-// Policy is IR with its place.
+// Policy is IR with its position.
 type Policy struct {
 	ir.Policy
 	Origin
@@ -40,7 +40,7 @@ type Policy struct {
 // Origin is where a spec was written.
 type Origin struct {
 	Pos diag.Pos
-	// Parts has the place of each step or check, by its Index.
+	// Parts has the position of each step or check, by its Index.
 	Parts []diag.Pos
 }
 

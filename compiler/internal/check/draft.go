@@ -12,7 +12,7 @@ import (
 
 // draft is one step, being worked out for one path of one kind.
 type draft struct {
-	*site
+	*exprContext
 	*step
 	kind kind
 	// gatekeeper gives the step the meaning that it has there.
@@ -64,7 +64,7 @@ func (d *draft) split(noCreation bool) {
 	}
 	for _, end := range ends[:walked] {
 		if len(d.whole[end-1].Items.Where) == 0 {
-			d.views[0].repeats *= celflow.AssumedLength(celflow.At(d.kind.place(d.whole[:end])))
+			d.envs[0].repeats *= celflow.AssumedLength(celflow.At(d.kind.objectAt(d.whole[:end])))
 		}
 	}
 }
@@ -86,10 +86,10 @@ func (d *draft) removesByKey() bool { return d.finalKeys() != nil && d.verb == r
 func (d *draft) relative(whole ir.Path) ir.Path { return slices.Clip(whole[len(d.each):]) }
 
 func (d *draft) name(name string, path ir.Path, meaning *celast.Node) {
-	place := d.kind.place(path)
+	place := d.kind.objectAt(path)
 	place.Local = len(d.each) > 0
-	d.views[0].scope = d.views[0].scope.With(name, celflow.At(place))
-	d.meanings[name] = meaning
+	d.envs[0].scope = d.envs[0].scope.With(name, celflow.At(place))
+	d.bindings[name] = meaning
 }
 
 func (d *draft) nameSelf() {
@@ -102,7 +102,7 @@ func (d *draft) nameSelf() {
 	if len(path) > 0 {
 		d.present = celast.Ident(base).Has(path...)
 	}
-	d.name(nameSelf, d.whole, celast.Substitute(celast.Ident(base), d.meanings).Select(path...))
+	d.name(nameSelf, d.whole, celast.Substitute(celast.Ident(base), d.bindings).Select(path...))
 }
 
 // uses reports whether one of the step's expressions has the name.

@@ -88,8 +88,8 @@ type applied struct {
 	compiled []ir.Exception
 }
 
-// exceptionsFrom compiles the Exceptions from a spec, for the kinds of its site.
-func (c *checker) exceptionsFrom(specKind, name string, at *site) *applied {
+// exceptionsFrom compiles the Exceptions from a spec, for the kinds of its context.
+func (c *checker) exceptionsFrom(specKind, name string, at *exprContext) *applied {
 	all := &applied{}
 	for _, e := range c.exceptions {
 		names := e.written.Policies
@@ -108,20 +108,20 @@ func (c *checker) exceptionsFrom(specKind, name string, at *site) *applied {
 	return all
 }
 
-func (e *exception) compileAt(at *site, specKind string) (ir.Exception, bool) {
+func (e *exception) compileAt(at *exprContext, specKind string) (ir.Exception, bool) {
 	compiled := ir.Exception{Name: e.name, Match: e.match, ItemsOnly: e.written.Items.Given(), Operations: values[ir.Operation](e.written.Match.Operations)}
 	for _, k := range e.kinds {
-		if slices.ContainsFunc(at.views, func(v *view) bool { return v.kind.Overlaps(k.Kind) }) {
+		if slices.ContainsFunc(at.envs, func(v *kindEnv) bool { return v.kind.Overlaps(k.Kind) }) {
 			compiled.Kinds = append(compiled.Kinds, k.Kind)
 		}
 	}
 	if len(e.kinds) > 0 && compiled.Kinds == nil {
 		return compiled, false
 	}
-	uncovered := func(v *view) bool {
+	uncovered := func(v *kindEnv) bool {
 		return !slices.ContainsFunc(compiled.Kinds, func(k ir.Kind) bool { return k.Covers(v.kind.Group, v.kind.Kind.Kind) })
 	}
-	if !slices.ContainsFunc(at.views, uncovered) {
+	if !slices.ContainsFunc(at.envs, uncovered) {
 		compiled.Kinds = nil
 	}
 	if e.written.Match.When.Given() {
@@ -134,7 +134,7 @@ func (e *exception) compileAt(at *site, specKind string) (ir.Exception, bool) {
 }
 
 // excusing compiles a condition of an Exception, which excuses nothing if it fails.
-func (s *site) excusing(text spec.Text) *ir.Expr {
+func (s *exprContext) excusing(text spec.Text) *ir.Expr {
 	guarded, total := s.unfailing(s.parse(text))
 	expr := s.condition(guarded)
 	expr.Total = total
@@ -142,10 +142,10 @@ func (s *site) excusing(text spec.Text) *ir.Expr {
 }
 
 // excuses compiles the Exceptions that have items, for a step or check that has one.
-func (a *applied) excuses(at *site) []ir.Excuse {
+func (a *applied) excuses(at *exprContext) []ir.Excuse {
 	var excuses []ir.Excuse
 	for index, e := range a.from {
-		if e.written.Items.Given() && at.meanings[ir.VarItem] != nil {
+		if e.written.Items.Given() && at.bindings[ir.VarItem] != nil {
 			e.applied = true
 			excuses = append(excuses, ir.Excuse{Exception: index, Items: *at.reading(e.source).excusing(e.written.Items)})
 		}

@@ -18,34 +18,34 @@ import (
 	"admitc.dev/admitc/compiler/runtime/ir"
 )
 
-// site is a place in a spec where expressions stand.
-type site struct {
+// exprContext is what the expressions in one part of a spec can refer to.
+type exprContext struct {
 	*source
-	// views has one entry for each kind that the expressions meet.
-	views []*view
-	// meanings gives the names that the site has, beyond the request's, in terms of the IR's.
-	meanings map[string]*celast.Node
-	// compiled collects the expressions made here, and at the sites derived from it.
+	// envs has one entry for each kind that the expressions meet.
+	envs []*kindEnv
+	// bindings gives the names that the context has, beyond the request's, in terms of the IR's.
+	bindings map[string]*celast.Node
+	// compiled collects the expressions made here, and at the contexts derived from it.
 	compiled *[]*celast.Node
 }
 
-// view is what a site's names stand for, for one kind.
-type view struct {
+// kindEnv is what a context's names stand for, for one kind.
+type kindEnv struct {
 	kind  kind
 	scope celflow.Scope
-	// present has the places that a condition or an earlier step vouches for.
+	// present has the fields that a condition or an earlier step shows to exist.
 	present map[string]bool
-	// repeats is how often an expression at the site is taken to run.
+	// repeats is how often an expression at the context is taken to run.
 	repeats float64
-	// reads collects what is read here, and in the views derived from it.
+	// reads collects what is read here, and in the envs derived from it.
 	reads *[]ir.Read
 }
 
-// derive returns a site that can gain names and knowledge of its own.
-func (s *site) derive() *site {
+// derive returns a context that can gain names and knowledge of its own.
+func (s *exprContext) derive() *exprContext {
 	derived := *s
-	derived.meanings = maps.Clone(s.meanings)
-	derived.views = mapped(s.views, func(v *view) *view {
+	derived.bindings = maps.Clone(s.bindings)
+	derived.envs = mapped(s.envs, func(v *kindEnv) *kindEnv {
 		copied := *v
 		copied.present = maps.Clone(v.present)
 		return &copied
@@ -53,17 +53,19 @@ func (s *site) derive() *site {
 	return &derived
 }
 
-// reading returns the site with the CEL of another spec, such as an Exception's.
-func (s *site) reading(other *source) *site {
+// reading returns the context with the CEL of another spec, such as an Exception's.
+func (s *exprContext) reading(other *source) *exprContext {
 	derived := s.derive()
 	derived.source = other
 	return derived
 }
 
 // condition compiles an expression that must give a bool.
-func (s *site) condition(node *celast.Node) *ir.Expr { return s.expect(node, kube.Bool, "a condition") }
+func (s *exprContext) condition(node *celast.Node) *ir.Expr {
+	return s.expect(node, kube.Bool, "a condition")
+}
 
-func (s *site) expect(node *celast.Node, wanted kube.Type, what string) *ir.Expr {
+func (s *exprContext) expect(node *celast.Node, wanted kube.Type, what string) *ir.Expr {
 	expr, result := s.compile(node)
 	if result.foreign != "" || !celflow.Fits(result.kind, wanted) {
 		s.Errorf(diag.CEL, position(node), "%s must have type %s, and this has type %s", what, wanted, result)
@@ -72,14 +74,14 @@ func (s *site) expect(node *celast.Node, wanted kube.Type, what string) *ir.Expr
 }
 
 // unfailing compiles a condition that counts as false where it would fail.
-func (s *site) unfailing(node *celast.Node) (guarded *celast.Node, total bool) {
-	return celflow.Holds(node, mapped(s.views, func(v *view) celflow.Scope { return v.scope })...)
+func (s *exprContext) unfailing(node *celast.Node) (guarded *celast.Node, total bool) {
+	return celflow.Holds(node, mapped(s.envs, func(v *kindEnv) celflow.Scope { return v.scope })...)
 }
 
-func (s *site) compile(node *celast.Node) (*ir.Expr, typing) {
+func (s *exprContext) compile(node *celast.Node) (*ir.Expr, typing) {
 	var reads []ir.Read
 	var results []kube.Type
-	for _, v := range s.views {
+	for _, v := range s.envs {
 		facts := celflow.Analyze(node, v.scope)
 		reads = s.learn(v, facts, reads)
 		results = append(results, facts.Result.Type())
@@ -96,7 +98,7 @@ func (s *site) compile(node *celast.Node) (*ir.Expr, typing) {
 }
 
 // learn takes in the facts for one kind, and adds to reads those that are new.
-func (s *site) learn(v *view, facts *celflow.Facts, reads []ir.Read) []ir.Read {
+func (s *exprContext) learn(v *kindEnv, facts *celflow.Facts, reads []ir.Read) []ir.Read {
 	for node, fault := range facts.Faults {
 		if known, judged := s.faults[node]; !judged || (known != "" && fault == "") {
 			s.faults[node] = fault
@@ -128,14 +130,14 @@ var whereAvailable = map[string]string{
 }
 
 // emit rewrites an expression in the IR's names, and has the target's CEL check it.
-func (s *site) emit(node *celast.Node) (*ir.Expr, typing) {
+func (s *exprContext) emit(node *celast.Node) (*ir.Expr, typing) {
 	for _, name := range slices.Sorted(maps.Keys(node.FreeNames())) {
-		if where := whereAvailable[name]; where != "" && s.meanings[name] == nil {
+		if where := whereAvailable[name]; where != "" && s.bindings[name] == nil {
 			s.Errorf(diag.CEL, positionOf(node, name), "%s exists only %s", name, where)
 			node = unreadable
 		}
 	}
-	final := celast.Substitute(node, s.meanings)
+	final := celast.Substitute(node, s.bindings)
 	text, originAt := celast.PrintLocated(final)
 	result := s.typeOf(text)
 	if result.fault != "" {
@@ -163,7 +165,7 @@ func positionOf(node *celast.Node, name string) diag.Pos {
 
 var undeclared = regexp.MustCompile(`^undeclared reference to '([^']*)'.*`)
 
-func (s *site) reportTyping(result typing, node *celast.Node, origin celast.Origin) {
+func (s *exprContext) reportTyping(result typing, node *celast.Node, origin celast.Origin) {
 	pos, message := originPos(origin), result.fault
 	if origin.Source == nil {
 		pos = position(node)

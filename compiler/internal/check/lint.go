@@ -16,7 +16,7 @@ import (
 const expressionBudget = 1_000_000
 
 // lint warns about what compiles, but can fail on a valid object.
-func (s *site) lint(node *celast.Node, v *view, facts *celflow.Facts) {
+func (s *exprContext) lint(node *celast.Node, v *kindEnv, facts *celflow.Facts) {
 	if s.untyped {
 		return
 	}
@@ -56,7 +56,7 @@ func (s *source) warnOfUnguardedReads() {
 // Validation or the server provides these, though no schema requires them.
 var providedFields = []string{"apiVersion", "kind", "metadata", "spec", "template", "jobTemplate", "image"}
 
-func (v *view) mayLack(access celflow.Access) bool {
+func (v *kindEnv) mayLack(access celflow.Access) bool {
 	parent, schema := access.Parent, access.Parent.Schema.Field(access.Field)
 	path := parent.Field(access.Field).Path.Pattern()
 	switch {

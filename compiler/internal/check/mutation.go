@@ -57,7 +57,7 @@ func (c *checker) rules(written spec.Mutation, settings spec.MutationSettings, c
 	kinds := c.ruleKinds(written.Match, false, written.Gatekeeper)
 	m.hasPod = slices.ContainsFunc(kinds, kind.hasPod)
 	for i, k := range kinds {
-		c.requireOneView(k, kinds[:i])
+		c.requireOneVersion(k, kinds[:i])
 		for _, rule := range m.rulesFor(k) {
 			if k.facts.IsPod {
 				c.warnOfLoweredLimits(rule, checked.Origin)
@@ -68,9 +68,9 @@ func (c *checker) rules(written spec.Mutation, settings spec.MutationSettings, c
 	m.report()
 }
 
-// requireOneView refuses kinds that would have mutations see one request twice,
+// requireOneVersion refuses kinds that would have mutations see one request twice,
 // or in two versions.
-func (c *checker) requireOneView(k kind, others []kind) {
+func (c *checker) requireOneVersion(k kind, others []kind) {
 	if index := slices.IndexFunc(others, func(other kind) bool { return k.Overlaps(other.Kind) }); index >= 0 {
 		c.Errorf(diag.Unsupported, k.pos, "the wildcards %s and %s overlap", others[index], k)
 	}
@@ -82,9 +82,9 @@ func (c *checker) requireOneView(k kind, others []kind) {
 }
 
 func (m *mutation) rulesFor(k kind) []ir.Rule {
-	at := m.newSite(m.match, k)
+	at := m.newContext(m.match, k)
 	if m.hasPod {
-		at.meanings = podMeanings(ir.VarObject, k)
+		at.bindings = podBindings(ir.VarObject, k)
 	}
 	main := ir.Rule{Kind: k.Kind, Match: m.match, Template: k.podPath()}
 	if m.Match.When.Given() {
@@ -93,7 +93,7 @@ func (m *mutation) rulesFor(k kind) []ir.Rule {
 	}
 	exceptions := m.exceptionsFrom(mutationKind, m.name, at)
 	main.Exceptions = exceptions.compiled
-	matchReads := slices.Clone(*at.views[0].reads)
+	matchReads := slices.Clone(*at.envs[0].reads)
 
 	debug := main
 	debug.Subresource = ir.EphemeralContainers
@@ -110,7 +110,7 @@ func (m *mutation) rulesFor(k kind) []ir.Rule {
 			main.Create = append(main.Create, created)
 			main.Update = append(main.Update, d.onUpdate(created, mode(m.OnUpdate.Value), matchReads)...)
 			if d.verb != remove && d.when == nil && d.present == nil {
-				at.views[0].vouch(ir.VarObject, d.whole)
+				at.envs[0].assumePresent(ir.VarObject, d.whole)
 			}
 		}
 	}
@@ -131,7 +131,7 @@ func (m *mutation) nonEmpty(rules ...ir.Rule) []ir.Rule {
 	return slices.DeleteFunc(rules, func(rule ir.Rule) bool { return rule.Create == nil && rule.Update == nil })
 }
 
-func podMeanings(object string, k kind) map[string]*celast.Node {
+func podBindings(object string, k kind) map[string]*celast.Node {
 	containers := emptyList
 	if k.hasPod() {
 		containers = containersOf(celast.Ident(object), k.facts.PodPath...)
@@ -141,14 +141,14 @@ func podMeanings(object string, k kind) map[string]*celast.Node {
 
 // onStored compiles a match's condition for the stored object. That may be older
 // than the spec, and so is not failed for a field that it lacks.
-func (s *site) onStored(condition *celast.Node) *ir.Expr {
+func (s *exprContext) onStored(condition *celast.Node) *ir.Expr {
 	guarded, total := s.unfailing(condition)
 	stored := s.derive()
-	stored.views[0].reads = new([]ir.Read)
-	if s.meanings[namePod] != nil {
-		stored.meanings = podMeanings(ir.VarOldObject, s.views[0].kind)
+	stored.envs[0].reads = new([]ir.Read)
+	if s.bindings[namePod] != nil {
+		stored.bindings = podBindings(ir.VarOldObject, s.envs[0].kind)
 	}
-	stored.meanings[ir.VarObject] = celast.Ident(ir.VarOldObject)
+	stored.bindings[ir.VarObject] = celast.Ident(ir.VarOldObject)
 	expr := stored.condition(guarded)
 	expr.Total = total
 	for i, read := range expr.Reads {
@@ -160,7 +160,7 @@ func (s *site) onStored(condition *celast.Node) *ir.Expr {
 }
 
 // drafts starts a draft for each list of containers that the step's path goes through.
-func (m *mutation) drafts(s *step, k kind, at *site) []*draft {
+func (m *mutation) drafts(s *step, k kind, at *exprContext) []*draft {
 	lists := []string{regularContainers}
 	if s.path.Root == spec.ContainersRoot {
 		lists = containerLists
@@ -175,7 +175,7 @@ func (m *mutation) drafts(s *step, k kind, at *site) []*draft {
 			}
 			continue
 		}
-		d := &draft{site: at.derive(), step: s, kind: k, whole: whole, gatekeeper: m.Gatekeeper}
+		d := &draft{exprContext: at.derive(), step: s, kind: k, whole: whole, gatekeeper: m.Gatekeeper}
 		namesContainer := s.path.Root == spec.ContainersRoot && len(s.path.Segments) == 1 && d.creates()
 		if d.isEphemeral() && !d.narrowToNewContainer() {
 			continue
@@ -193,7 +193,7 @@ func (m *mutation) drafts(s *step, k kind, at *site) []*draft {
 }
 
 func (d *draft) finish(exceptions *applied) {
-	d.excuses = exceptions.excuses(d.site)
+	d.excuses = exceptions.excuses(d.exprContext)
 	if d.When.Given() {
 		d.when = d.parse(d.When)
 	}

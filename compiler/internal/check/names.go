@@ -23,34 +23,34 @@ const (
 
 var containerLists = []string{initContainers, regularContainers, ephemeralContainers}
 
-// newSite returns the site of a spec's match, to which its caller gives meanings.
-func (s *source) newSite(match ir.Match, kinds ...kind) *site {
+// newContext returns the context of a spec's match, to which its caller gives bindings.
+func (s *source) newContext(match ir.Match, kinds ...kind) *exprContext {
 	namespace := s.Catalog.Lookup("", "", "Namespace")
-	return &site{
-		source: s, meanings: map[string]*celast.Node{}, compiled: new([]*celast.Node),
-		views: mapped(kinds, func(k kind) *view {
-			v := &view{kind: k, present: map[string]bool{}, repeats: 1, reads: new([]ir.Read)}
+	return &exprContext{
+		source: s, bindings: map[string]*celast.Node{}, compiled: new([]*celast.Node),
+		envs: mapped(kinds, func(k kind) *kindEnv {
+			v := &kindEnv{kind: k, present: map[string]bool{}, repeats: 1, reads: new([]ir.Read)}
 			v.scope = celflow.Scope{Variables: s.shared, Names: map[string]celflow.Shape{
-				ir.VarObject:    celflow.At(k.place(nil)),
+				ir.VarObject:    celflow.At(k.objectAt(nil)),
 				ir.VarOldObject: celflow.At(celflow.Place{Root: ir.VarOldObject, Schema: k.facts.Schema}),
 				ir.VarNamespace: celflow.At(celflow.Place{Root: ir.VarNamespace, Schema: namespace.Schema}),
 				ir.VarRequest:   celflow.At(celflow.Request),
 			}}
 			if k.hasPod() {
-				pod := k.place(k.podPath())
+				pod := k.objectAt(k.podPath())
 				v.scope.Names[namePod] = celflow.At(pod)
 				v.scope.Names[nameContainers] = celflow.Concatenation(mapped(containerLists, pod.Field("spec").Field)...)
 			}
 			for _, label := range selectedLabels(match, k) {
-				v.vouch(label.Root, label.Path)
+				v.assumePresent(label.Root, label.Path)
 			}
 			return v
 		}),
 	}
 }
 
-// vouch records that the path, and so all on the way to it, is taken to be present.
-func (v *view) vouch(root string, path ir.Path) {
+// assumePresent records that the path, and so all on the way to it, is taken to be present.
+func (v *kindEnv) assumePresent(root string, path ir.Path) {
 	for ; len(path) > 0; path = path[:len(path)-1] {
 		v.present[celflow.Place{Root: root, Path: path}.String()] = true
 	}
@@ -60,7 +60,7 @@ func (k kind) podPath() ir.Path { return ir.Fields(k.facts.PodPath...) }
 
 func (k kind) schemaAt(path ir.Path) *kube.Schema { return k.facts.Schema.At(path.Pattern()) }
 
-func (k kind) place(path ir.Path) celflow.Place {
+func (k kind) objectAt(path ir.Path) celflow.Place {
 	return celflow.Place{Root: ir.VarObject, Path: path, Schema: k.schemaAt(path)}
 }
 

@@ -100,7 +100,7 @@ func (c *constant) field(name string, optional bool) *constant {
 	return field
 }
 
-// literal returns a node for the constant, at the place of the one it replaces.
+// literal returns a node for the constant, at the position of the one it replaces.
 func (s *source) literal(c *constant, replaced *celast.Node) *celast.Node {
 	plain, _ := c.value.Plain()
 	node := celast.Literal(plain)

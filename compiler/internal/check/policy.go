@@ -56,9 +56,9 @@ func (c *checker) policies(written spec.Policy, settings spec.PolicySettings) []
 	if len(kinds) == 0 {
 		return nil
 	}
-	main, views := p.compile(kinds, false)
+	main, envs := p.compile(kinds, false)
 	compiled := []ir.Policy{main}
-	if scaled := p.scaledKinds(main, views); scaled != nil {
+	if scaled := p.scaledKinds(main, envs); scaled != nil {
 		twin, _ := p.compile(scaled, true)
 		compiled = append(compiled, twin)
 	}
@@ -72,13 +72,13 @@ func (p *policy) matches(operation ir.Operation) bool {
 
 // compile returns the policy for some kinds, or for their scale subresource, and
 // what it reads of each kind.
-func (p *policy) compile(kinds []kind, onScale bool) (ir.Policy, []*view) {
+func (p *policy) compile(kinds []kind, onScale bool) (ir.Policy, []*kindEnv) {
 	compiled := p.header
 	compiled.Kinds, compiled.On = irKinds(kinds), p.coverage(kinds)
 	if onScale {
 		compiled.On, compiled.Operations = []string{ir.Scale}, []ir.Operation{ir.Update}
 	}
-	at := p.newSite(compiled.Match, kinds...)
+	at := p.newContext(compiled.Match, kinds...)
 	variables := p.newVariables(at, onScale)
 	if p.Match.When.Given() {
 		compiled.Match.When = at.condition(p.parse(p.Match.When))
@@ -96,7 +96,7 @@ func (p *policy) compile(kinds []kind, onScale bool) (ir.Policy, []*view) {
 	compiled.On = slices.DeleteFunc(compiled.On, func(part string) bool {
 		return !slices.ContainsFunc(compiled.Checks, func(check ir.Check) bool { return slices.Contains(check.On, part) })
 	})
-	for _, v := range at.views {
+	for _, v := range at.envs {
 		*v.reads = append(*v.reads, selectedLabels(compiled.Match, v.kind)...)
 		for _, exception := range compiled.Exceptions {
 			*v.reads = append(*v.reads, selectedLabels(exception.Match, v.kind)...)
@@ -107,7 +107,7 @@ func (p *policy) compile(kinds []kind, onScale bool) (ir.Policy, []*view) {
 		compiled.Unchanged = unchanged(at, onScale)
 	}
 	compiled.Variables = variables.used(*at.compiled)
-	return compiled, at.views
+	return compiled, at.envs
 }
 
 // coverage returns the parts of the kinds' resources that the policy may be judged on.

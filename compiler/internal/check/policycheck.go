@@ -14,7 +14,7 @@ import (
 
 // check compiles one check. Where an added ephemeral container needs other
 // expressions than the Pod, a second check has them.
-func (p *policy) check(written spec.Check, at *site, on []string, exceptions *applied) []ir.Check {
+func (p *policy) check(written spec.Check, at *exprContext, on []string, exceptions *applied) []ir.Check {
 	if !p.hasCheckForm(written) {
 		return nil
 	}
@@ -85,7 +85,7 @@ func (p *policy) hasCheckForm(written spec.Check) bool {
 }
 
 // conclude compiles what finds the offenders, and what is said of them.
-func (p *policy) conclude(check *ir.Check, written spec.Check, verdict *celast.Node, at *site) {
+func (p *policy) conclude(check *ir.Check, written spec.Check, verdict *celast.Node, at *exprContext) {
 	if written.Violations.Given() {
 		check.Violations = at.expect(verdict, kube.List, "violations")
 		return
@@ -107,7 +107,7 @@ func (p *policy) conclude(check *ir.Check, written spec.Check, verdict *celast.N
 }
 
 // loops returns the lists that forEach walks, outermost first.
-func (p *policy) loops(text spec.Text, at *site) ([]*celast.Node, bool) {
+func (p *policy) loops(text spec.Text, at *exprContext) ([]*celast.Node, bool) {
 	path, ok := p.parsePath(text)
 	if !ok {
 		return nil, false
@@ -132,9 +132,9 @@ func (p *policy) loops(text spec.Text, at *site) ([]*celast.Node, bool) {
 	start := 0
 	for _, end := range selectors(rest) {
 		whole := resolved[:len(resolved)-len(rest)+end-1]
-		list := listAt(from, rest[start:end-1].Pattern(), slices.ContainsFunc(at.views, func(v *view) bool { return v.kind.mayBeNull(whole) }))
+		list := listAt(from, rest[start:end-1].Pattern(), slices.ContainsFunc(at.envs, func(v *kindEnv) bool { return v.kind.mayBeNull(whole) }))
 		filter := selects(rest[end-1].Items, "c")
-		if start == 0 && at.meanings[nameJudged] != nil && within(rest, "spec", ephemeralContainers) {
+		if start == 0 && at.bindings[nameJudged] != nil && within(rest, "spec", ephemeralContainers) {
 			filter = celast.And(filter, celast.Snippet("_0.exists(judged, judged.name == c.name)", celast.Ident(nameJudged)))
 		}
 		if !filter.IsBool(true) {
@@ -146,9 +146,9 @@ func (p *policy) loops(text spec.Text, at *site) ([]*celast.Node, bool) {
 }
 
 // resolveForAny resolves a path for the first kind that has it. The others have no items.
-func (p *policy) resolveForAny(path spec.Path, at *site) (resolved ir.Path, found kind, ok bool) {
+func (p *policy) resolveForAny(path spec.Path, at *exprContext) (resolved ir.Path, found kind, ok bool) {
 	var first *diag.Diagnostic
-	for _, v := range at.views {
+	for _, v := range at.envs {
 		switch each, fault := v.kind.resolve(path, regularContainers); {
 		case fault != nil && first == nil:
 			first = fault
@@ -167,16 +167,16 @@ func (p *policy) resolveForAny(path spec.Path, at *site) (resolved ir.Path, foun
 	return resolved, found, ok
 }
 
-// loop compiles a list to walk, and makes its items the site's item.
-func (s *site) loop(list *celast.Node) ir.Expr {
+// loop compiles a list to walk, and makes its items the context's item.
+func (s *exprContext) loop(list *celast.Node) ir.Expr {
 	expr, _ := s.emit(list)
-	for _, v := range s.views {
+	for _, v := range s.envs {
 		facts := celflow.AnalyzeLoop(list, v.scope)
 		expr.Reads = s.learn(v, facts, expr.Reads)
 		v.scope = v.scope.With(ir.VarItem, facts.Result)
 		v.repeats *= celflow.AssumedLength(facts.Result)
 	}
-	s.meanings[ir.VarItem] = celast.Ident(ir.VarItem)
+	s.bindings[ir.VarItem] = celast.Ident(ir.VarItem)
 	expr.Total = true
 	return *expr
 }

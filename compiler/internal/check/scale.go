@@ -13,7 +13,7 @@ var replicas = ir.Fields("spec", "replicas")
 
 // scaledKinds returns the kinds whose scale subresource the policy is judged on
 // too, and warns of those where scale stays a way round it.
-func (p *policy) scaledKinds(main ir.Policy, views []*view) []kind {
+func (p *policy) scaledKinds(main ir.Policy, envs []*kindEnv) []kind {
 	if !p.matches(ir.Update) {
 		return nil
 	}
@@ -25,7 +25,7 @@ func (p *policy) scaledKinds(main ir.Policy, views []*view) []kind {
 		return nil
 	}
 	var scaled []kind
-	for _, v := range views {
+	for _, v := range envs {
 		if !v.kind.facts.Scale || !slices.ContainsFunc(*v.reads, v.kind.readsReplicas) {
 			continue
 		}

@@ -10,10 +10,10 @@ import (
 )
 
 // unchanged compiles the test for existing: Allow, that an UPDATE changes no
-// image and nothing that was read at the site.
-func unchanged(at *site, onScale bool) *ir.Expr {
+// image and nothing that was read at the context.
+func unchanged(at *exprContext, onScale bool) *ir.Expr {
 	var object, pod outline
-	for _, v := range at.views {
+	for _, v := range at.envs {
 		for _, read := range *v.reads {
 			if read.Root != ir.VarObject || v.kind.schemaAt(read.Path) == nil {
 				continue

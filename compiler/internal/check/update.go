@@ -59,14 +59,14 @@ func (d *draft) onUpdate(created ir.Step, forAllSteps mode, matchReads []ir.Read
 }
 
 func (u *update) inState(state *celast.Node, steps []ir.Step) []ir.Step {
-	stored := &ir.Expr{Source: state.String(), Total: true, Reads: celflow.Analyze(state, u.views[0].scope).Reads}
+	stored := &ir.Expr{Source: state.String(), Total: true, Reads: celflow.Analyze(state, u.envs[0].scope).Reads}
 	for i := range steps {
 		steps[i].Stored = stored
 	}
 	return steps
 }
 
-// mutability returns that of the least mutable place that the step writes.
+// mutability returns that of the least mutable field that the step writes.
 func (u *update) mutability() kube.Mutability {
 	var least kube.Mutability
 	for _, write := range u.created.Writes() {

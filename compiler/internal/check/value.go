@@ -29,7 +29,7 @@ func (s *source) folded(value spec.Value) spec.Value {
 	return value
 }
 
-// value checks a value against the place that it is written to.
+// value checks a value against the field that it is written to.
 func (d *draft) value(value spec.Value, at ir.Path) ir.Value {
 	value = d.folded(value)
 	schema := d.kind.schemaAt(at)
@@ -51,7 +51,7 @@ func (d *draft) value(value spec.Value, at ir.Path) ir.Value {
 	return refused
 }
 
-// holds reports a value of a type that its place cannot hold.
+// holds reports a value of a type that its field cannot hold.
 func (d *draft) holds(at ir.Path, given kube.Type, value spec.Value) bool {
 	wanted := d.kind.schemaAt(at).Type
 	if celflow.Fits(given, wanted) {
@@ -151,7 +151,7 @@ func (d *draft) computed(text spec.Text, at ir.Path) ir.Value {
 			Fix = "end an optional with .orValue(…), and convert other types with string(…)"
 	}
 	if d.holds(at, result.kind, spec.Value{Pos: text.Pos, CEL: &text}) &&
-		d.isLabel(at) && !d.gatekeeper && node != unreadable && !givesLabelValue(node, d.views[0].scope) {
+		d.isLabel(at) && !d.gatekeeper && node != unreadable && !givesLabelValue(node, d.envs[0].scope) {
 		d.Warnf(diag.CEL, text.Pos, "the server rejects the object if this is not a valid label value").Fix = "wrap it in labelValue(…)"
 	}
 	return ir.Value{Expr: expr}

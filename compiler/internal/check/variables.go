@@ -26,8 +26,8 @@ type variables struct {
 	trees []*celast.Node
 }
 
-// newVariables gives the site its meanings, and compiles the spec's variables there.
-func (p *policy) newVariables(at *site, onScale bool) *variables {
+// newVariables gives the context its bindings, and compiles the spec's variables there.
+func (p *policy) newVariables(at *exprContext, onScale bool) *variables {
 	vars := &variables{declared: p.declared}
 	object, old := celast.Ident(ir.VarObject), celast.Ident(ir.VarOldObject)
 	subject := object
@@ -36,22 +36,22 @@ func (p *policy) newVariables(at *site, onScale bool) *variables {
 		// A Scale of 0 has an empty spec.
 		const scaled = `{"metadata": dyn(_0.metadata), "spec": dyn({"replicas": _0.?spec.?replicas.orValue(0)})}`
 		subject = vars.define("scaled", celast.Snippet(scaled, object))
-		at.meanings[ir.VarObject], at.meanings[ir.VarOldObject] = subject, vars.define("oldScaled", celast.Snippet(scaled, old))
+		at.bindings[ir.VarObject], at.bindings[ir.VarOldObject] = subject, vars.define("oldScaled", celast.Snippet(scaled, old))
 	case p.matches(ir.Delete):
 		subject = vars.define("subject", celast.Snippet(`request.operation == "DELETE" ? _1 : _0`, object, old))
 	}
-	at.meanings[nameSubject] = subject
-	for _, v := range at.views {
+	at.bindings[nameSubject] = subject
+	for _, v := range at.envs {
 		v.scope.Names[nameSubject], v.scope.Names[nameJudged] = v.scope.Names[ir.VarObject], v.scope.Names[nameContainers]
 	}
-	if kinds := mapped(at.views, func(v *view) kind { return v.kind }); slices.ContainsFunc(kinds, kind.hasPod) {
-		vars.definePod(at.meanings, subject, kinds)
+	if kinds := mapped(at.envs, func(v *kindEnv) kind { return v.kind }); slices.ContainsFunc(kinds, kind.hasPod) {
+		vars.definePod(at.bindings, subject, kinds)
 	}
 	for _, name := range p.declared {
 		if definition := p.shared[name]; definition != nil {
 			// What a variable reads counts where it is used, and so does a guard.
 			own := at.derive()
-			own.compiled, own.views = new([]*celast.Node), nil
+			own.compiled, own.envs = new([]*celast.Node), nil
 			expr, _ := own.compile(definition)
 			vars.all, vars.trees = append(vars.all, ir.Variable{Name: name, Expr: *expr}), append(vars.trees, (*own.compiled)[0])
 		}
@@ -59,45 +59,45 @@ func (p *policy) newVariables(at *site, onScale bool) *variables {
 	return vars
 }
 
-func (v *variables) definePod(meanings map[string]*celast.Node, subject *celast.Node, kinds []kind) {
-	meanings[namePod] = v.define("pod", podOfAny(subject, kinds))
-	meanings[nameOldPod] = v.define("oldPod", podOfAny(celast.Ident(ir.VarOldObject), kinds))
-	meanings[nameContainers] = v.define("containers", containersOf(meanings[namePod]))
-	meanings[nameOldContainers] = v.define("oldContainers", containersOf(meanings[nameOldPod]))
-	meanings[nameJudged] = meanings[nameContainers]
+func (v *variables) definePod(bindings map[string]*celast.Node, subject *celast.Node, kinds []kind) {
+	bindings[namePod] = v.define("pod", podOfAny(subject, kinds))
+	bindings[nameOldPod] = v.define("oldPod", podOfAny(celast.Ident(ir.VarOldObject), kinds))
+	bindings[nameContainers] = v.define("containers", containersOf(bindings[namePod]))
+	bindings[nameOldContainers] = v.define("oldContainers", containersOf(bindings[nameOldPod]))
+	bindings[nameJudged] = bindings[nameContainers]
 	if slices.ContainsFunc(kinds, kind.mayBePod) {
-		meanings[nameJudged] = v.define("judgedContainers", celast.Snippet(`
+		bindings[nameJudged] = v.define("judgedContainers", celast.Snippet(`
 			request.?subResource.orValue("") == "ephemeralcontainers"
 			? object.spec.?ephemeralContainers.orValue([]).filter(c,
 				!oldObject.spec.?ephemeralContainers.orValue([]).exists(old, old.name == c.name))
-			: _0`, meanings[nameContainers]))
+			: _0`, bindings[nameContainers]))
 	}
 }
 
 // podOfAny gives the pod of an object of any of the kinds.
 func podOfAny(object *celast.Node, kinds []kind) *celast.Node {
-	var places []*celast.Node
+	var choices []*celast.Node
 	names := map[string][]string{}
 	for _, k := range kinds {
-		place := podOf(object, k)
-		if names[place.String()] == nil {
-			places = append(places, place)
+		choice := podOf(object, k)
+		if names[choice.String()] == nil {
+			choices = append(choices, choice)
 		}
-		names[place.String()] = append(names[place.String()], k.Kind.Kind)
+		names[choice.String()] = append(names[choice.String()], k.Kind.Kind)
 	}
-	// The place of the most kinds needs no test, unless a wildcard could not be named.
-	slices.SortStableFunc(places, func(a, b *celast.Node) int {
-		weight := func(place *celast.Node) int {
-			if slices.Contains(names[place.String()], ir.Any) {
+	// The path of the most kinds needs no test, unless a wildcard could not be named.
+	slices.SortStableFunc(choices, func(a, b *celast.Node) int {
+		weight := func(choice *celast.Node) int {
+			if slices.Contains(names[choice.String()], ir.Any) {
 				return len(kinds) + 1
 			}
-			return len(names[place.String()])
+			return len(names[choice.String()])
 		}
 		return weight(b) - weight(a)
 	})
-	pod := places[0]
-	for _, place := range places[1:] {
-		pod = celast.If(celast.Snippet("request.kind.kind in _0", celast.Literal(names[place.String()])), place, pod)
+	pod := choices[0]
+	for _, choice := range choices[1:] {
+		pod = celast.If(celast.Snippet("request.kind.kind in _0", celast.Literal(names[choice.String()])), choice, pod)
 	}
 	return pod
 }

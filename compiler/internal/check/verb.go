@@ -27,7 +27,7 @@ type step struct {
 	spec.Step
 	index int
 	verb  verb
-	// pos is the place of the path.
+	// pos is the position of the path.
 	pos   diag.Pos
 	path  spec.Path
 	image *ir.Image
