@@ -7,16 +7,20 @@ import (
 	"slices"
 )
 
-// Pos is a place in an input file. Lines and columns count from 1.
+// Pos is a span in an input file. Lines and columns count from 1.
 type Pos struct {
 	File   string `json:"file,omitempty"`
 	Line   int    `json:"line,omitempty"`
 	Column int    `json:"column,omitempty"`
+	// EndLine and EndColumn are just past the last character. They are zero where
+	// only the start is known.
+	EndLine   int `json:"endLine,omitempty"`
+	EndColumn int `json:"endColumn,omitempty"`
 }
 
 func (p Pos) String() string { return fmt.Sprintf("%s:%d:%d", p.File, p.Line, p.Column) }
 
-// Compare orders places by file, line and column.
+// Compare orders spans by their file and start.
 func (p Pos) Compare(other Pos) int {
 	return cmp.Or(cmp.Compare(p.File, other.File), cmp.Compare(p.Line, other.Line), cmp.Compare(p.Column, other.Column))
 }
@@ -61,7 +65,12 @@ type Diagnostic struct {
 	Names []string `json:"names,omitempty"`
 	// Witness is a Kubernetes object that shows the fault.
 	Witness map[string]any `json:"witness,omitempty"`
-	Notes   []Note         `json:"notes,omitempty"`
+	// WitnessRequest is the request in which the Witness shows it.
+	WitnessRequest *Request `json:"witnessRequest,omitempty"`
+	// Orders are those in which mutations run on the Witness, by name: two that give
+	// different results for a conflict, or the one in which a pass is not enough.
+	Orders [][]string `json:"orders,omitempty"`
+	Notes  []Note     `json:"notes,omitempty"`
 	// Fix says what to change.
 	Fix string `json:"fix,omitempty"`
 }
@@ -69,6 +78,16 @@ type Diagnostic struct {
 // String returns the diagnostic's first line.
 func (d *Diagnostic) String() string {
 	return fmt.Sprintf("%s%s[%s]: %s", d.prefix(), d.Severity, d.Code, d.Message)
+}
+
+// Request is what an admission request holds beside its object.
+type Request struct {
+	// OldObject is the stored object of an UPDATE, and nil for a CREATE.
+	OldObject       map[string]any    `json:"oldObject,omitempty"`
+	Subresource     string            `json:"subresource,omitempty"`
+	User            string            `json:"user"`
+	Groups          []string          `json:"groups,omitempty"`
+	NamespaceLabels map[string]string `json:"namespaceLabels,omitempty"`
 }
 
 // Note adds a detail, at another place if it has one.

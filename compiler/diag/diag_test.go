@@ -26,8 +26,8 @@ func TestDiagnosticsArePrintedByPlaceEachOnce(t *testing.T) {
 	for range 2 {
 		list.Warnf(diag.Expired, diag.Pos{File: "p.yaml", Line: 10, Column: 1}, "beyond the \x1b[2Jend")
 	}
-	conflict := list.Errorf(diag.Conflict, diag.Pos{File: "p.yaml", Line: 2, Column: 5}, "a and b differ")
-	conflict.Notes = []diag.Note{{Message: "b", Pos: diag.Pos{File: "p.yaml", Line: 1, Column: 1}}, {Message: "two\nlines"}}
+	conflict := list.Errorf(diag.Conflict, diag.Pos{File: "p.yaml", Line: 2, Column: 5, EndLine: 2, EndColumn: 6}, "a and b differ")
+	conflict.Notes = []diag.Note{{Message: "b", Pos: diag.Pos{File: "p.yaml", Line: 1, Column: 1, EndLine: 2, EndColumn: 2}}, {Message: "two\nlines"}}
 	conflict.Witness = map[string]any{"kind": "Pod"}
 	conflict.Fix = "add after"
 	printer := diag.Printer{Lines: func(string) []string { return []string{"first", "\t名: x"} }}
@@ -36,7 +36,7 @@ func TestDiagnosticsArePrintedByPlaceEachOnce(t *testing.T) {
       | 	    ^
   p.yaml:1:1: note: b
     1 | first
-      | ^
+      | ^~~~~
   note: two
     lines
   witness:

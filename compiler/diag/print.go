@@ -62,7 +62,7 @@ func (p Pos) prefix() string {
 	return p.String() + ": "
 }
 
-// excerpt shows the line at pos, with a caret under the column.
+// excerpt shows the first line of a span, and underlines the span.
 func (p Printer) excerpt(pos Pos) string {
 	if p.Lines == nil {
 		return ""
@@ -73,6 +73,10 @@ func (p Printer) excerpt(pos Pos) string {
 	}
 	line := []rune(printable(lines[pos.Line-1]))
 	column := min(max(pos.Column-1, 0), len(line))
+	length := pos.EndColumn - pos.Column
+	if pos.EndLine > pos.Line {
+		length = len(line) - column
+	}
 	if cut := min(column-excerptWidth/2, len(line)-excerptWidth); cut > 0 {
 		line, column = line[cut:], column-cut
 		line[0] = '…'
@@ -80,8 +84,12 @@ func (p Printer) excerpt(pos Pos) string {
 	if len(line) > excerptWidth {
 		line = append(line[:excerptWidth], '…')
 	}
+	underline := "^"
+	if end := min(column+length, len(line)); end > column {
+		underline += strings.Repeat("~", max(len(blanks(line[column:end]))-1, 0))
+	}
 	number := fmt.Sprintf("%5d", pos.Line)
-	return fmt.Sprintf("%s | %s\n%*s | %s%s\n", number, string(line), len(number), "", blanks(line[:column]), p.paint(green, "^"))
+	return fmt.Sprintf("%s | %s\n%*s | %s%s\n", number, string(line), len(number), "", blanks(line[:column]), p.paint(green, underline))
 }
 
 // blanks returns white space as wide on a terminal as text.

@@ -221,7 +221,7 @@ var standardTags = []string{"!!str", "!!int", "!!float", "!!bool", "!!null", "!!
 // ! of `! has(x)` without a trace, which would turn a condition into its opposite.
 func (d *decoder) untagged(node *yaml.Node) bool {
 	tagged := node.Style&yaml.TaggedStyle != 0 && !slices.Contains(standardTags, node.Tag)
-	if node.Kind == yaml.ScalarNode && node.Style&yaml.TaggedStyle == 0 && d.mayHoldBareTag(node) {
+	if node.Kind == yaml.ScalarNode && node.Style&yaml.TaggedStyle == 0 {
 		c := newCursor(d.lines, node)
 		if c.peek(0) == '&' {
 			c.skipWord()
@@ -232,11 +232,6 @@ func (d *decoder) untagged(node *yaml.Node) bool {
 		d.errorf(node, "YAML reads a leading ! as a tag; put the whole value in quotes")
 	}
 	return !tagged
-}
-
-// mayHoldBareTag spares a walk along the line, which in minified JSON is long.
-func (d *decoder) mayHoldBareTag(node *yaml.Node) bool {
-	return !d.IsJSON && node.Line <= len(d.lines) && strings.Contains(d.lines[node.Line-1], "!")
 }
 
 func isEmpty(node *yaml.Node) bool {

@@ -30,7 +30,7 @@ import (
 // *yaml.Node (to decode later). A null is an absent field, except in a Value.
 type Document struct {
 	*document.Document
-	lines []string
+	lines [][]rune
 }
 
 // Documents returns a source's sound documents, and the errors of the others.
@@ -39,7 +39,10 @@ func Documents(source Source) ([]Document, diag.List) {
 		documents []Document
 		problems  diag.List
 	)
-	lines := document.Lines(source.Content)
+	var lines [][]rune
+	for _, line := range document.Lines(source.Content) {
+		lines = append(lines, []rune(line))
+	}
 	for read, problem := range document.Read(source.Name, bytes.NewReader(source.Content)) {
 		if problem != nil {
 			problems = append(problems, problem)

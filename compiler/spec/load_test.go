@@ -162,10 +162,24 @@ func TestAnOffsetMapsBackToItsCharacter(t *testing.T) {
 			text := mutation("  - when: " + written)
 			before, _, _ := strings.Cut(text, "§")
 			want := diag.Pos{File: "p.yaml", Line: 1 + strings.Count(before, "\n"), Column: len([]rune(before[strings.LastIndex(before, "\n"):]))}
+			want.EndLine, want.EndColumn = want.Line, want.Column+1
 			when := mustLoad(t, strings.ReplaceAll(text, "\n", "\r\n")).Mutations[0].Steps[0].When
 			if got := when.At(slices.Index([]rune(when.Value), '§')); got != want {
 				t.Errorf("got %v, want %v", got, want)
 			}
 		})
+	}
+}
+
+func TestANodeSpansAllThatWasWrittenForIt(t *testing.T) {
+	for _, written := range []string{
+		"é && b", "a &&\n  b", `'a == ''b'' '`, `"\u00e9 \"}"`, `""`, ">-\n  a\n  b", "[]", "{b: [1, '2' ],\n}", "{b: {}}",
+	} {
+		documents, _ := spec.Documents(spec.Source{Content: []byte("a: " + written + "\nz: [0] # ]\n")})
+		got := documents[0].At(documents[0].Node.Content[1])
+		lines := strings.Split("a: "+written, "\n")
+		if want := (diag.Pos{Line: 1, Column: 4, EndLine: len(lines), EndColumn: len([]rune(lines[len(lines)-1])) + 1}); got != want {
+			t.Errorf("%s: got %#v, want %#v", written, got, want)
+		}
 	}
 }

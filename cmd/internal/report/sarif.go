@@ -91,7 +91,7 @@ func physicalLocation(pos diag.Pos) *sarifPhysical {
 	if filepath.IsAbs(pos.File) {
 		uri.Scheme, uri.Path = "file", "/"+strings.TrimPrefix(uri.Path, "/")
 	}
-	return &sarifPhysical{Artifact: sarifArtifact{uri.String()}, Region: sarifRegion{pos.Line, pos.Column}}
+	return &sarifPhysical{Artifact: sarifArtifact{uri.String()}, Region: sarifRegion{pos.Line, pos.Column, pos.EndLine, pos.EndColumn}}
 }
 
 type (
@@ -124,8 +124,10 @@ type (
 		URI string `json:"uri"`
 	}
 	sarifRegion struct {
-		Line   int `json:"startLine,omitempty"`
-		Column int `json:"startColumn,omitempty"`
+		Line      int `json:"startLine,omitempty"`
+		Column    int `json:"startColumn,omitempty"`
+		EndLine   int `json:"endLine,omitempty"`
+		EndColumn int `json:"endColumn,omitempty"`
 	}
 	sarifLogical struct {
 		Name string `json:"fullyQualifiedName"`

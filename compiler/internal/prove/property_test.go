@@ -3,12 +3,9 @@ package prove_test
 import (
 	"flag"
 	"fmt"
-	"regexp"
 	"slices"
-	"strings"
 	"testing"
 
-	"k8s.io/apimachinery/pkg/util/json"
 	"pgregory.net/rapid"
 
 	"admitc.dev/admitc/compiler/diag"
@@ -224,36 +221,20 @@ func (s subject) seemsSound() bool {
 	return first != nil
 }
 
-var (
-	orderNote  = regexp.MustCompile(`in the order ((?:m\d(?: → )?)+)`)
-	oldNote    = regexp.MustCompile(`UPDATE(?: to (\w+))? of the stored object (.*)`)
-	labelsNote = regexp.MustCompile(`namespace has the labels (.*)`)
-	userNote   = regexp.MustCompile(`is sent by ([^,]*)`)
-)
-
 // requireTrueWitness replays a witness from what the diagnostic tells its reader.
 func (s subject) requireTrueWitness(d *diag.Diagnostic) {
-	r := request{Object: defaulted(s.facts, d.Witness), User: "example-user", NamespaceLabels: object{}}
+	sent := d.WitnessRequest
+	r := request{Object: defaulted(s.facts, d.Witness), Subresource: sent.Subresource, User: sent.User, NamespaceLabels: object{}}
 	r.Namespace, _ = r.Object["metadata"].(object)["namespace"].(string)
-	var shown []*oracle
-	for _, note := range d.Notes {
-		var err error
-		if found := orderNote.FindStringSubmatch(note.Message); found != nil {
-			shown = append(shown, newOracle(s.facts, s.mutationsNamed(strings.Split(found[1], " → ")), s.after))
-		} else if found := oldNote.FindStringSubmatch(note.Message); found != nil {
-			err = json.Unmarshal([]byte(found[2]), &r.Old)
-			r.Subresource, r.Old = found[1], defaulted(s.facts, r.Old)
-		} else if found := labelsNote.FindStringSubmatch(note.Message); found != nil {
-			err = json.Unmarshal([]byte(found[1]), &r.NamespaceLabels)
-		} else if found := userNote.FindStringSubmatch(note.Message); found != nil {
-			r.User = found[1]
-		}
-		if err != nil {
-			s.Fatalf("%v", err)
-		}
+	if sent.OldObject != nil {
+		r.Old = defaulted(s.facts, sent.OldObject)
 	}
-	if len(shown) == 0 {
-		shown = append(shown, newOracle(s.facts, s.mutationsNamed(d.Names), s.after))
+	for key, value := range sent.NamespaceLabels {
+		r.NamespaceLabels[key] = value
+	}
+	var shown []*oracle
+	for _, order := range d.Orders {
+		shown = append(shown, newOracle(s.facts, s.mutationsNamed(order), s.after))
 	}
 	shown[0].strict = true
 	if d.Code == diag.Conflict && ir.Equal(shown[0].outcome(r), shown[1].outcome(r)) || d.Code == diag.Diverges && shown[0].fault(r) == "" {

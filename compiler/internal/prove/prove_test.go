@@ -91,7 +91,7 @@ func requireActionable(t *testing.T, d *diag.Diagnostic) {
 	if unnamed || d.Line == 0 || d.Fix == "" || needsWitness && d.Witness == nil || strings.Contains(text(d), "%!") {
 		t.Errorf("the diagnostic lacks a name, its place, a fix or a witness: %s", text(d))
 	}
-	if strings.Contains(text(d.Witness), "ephemeralContainers") && !strings.Contains(text(d.Notes), "UPDATE to "+ir.EphemeralContainers) {
+	if strings.Contains(text(d.Witness), "ephemeralContainers") && d.WitnessRequest.Subresource != ir.EphemeralContainers {
 		t.Errorf("the server would refuse the witness: %s", text(d))
 	}
 }

@@ -3,7 +3,6 @@ package prove
 import (
 	"cmp"
 	"fmt"
-	"maps"
 	"slices"
 	"strings"
 
@@ -144,6 +143,7 @@ func (p *prover) refuseAsConflict(k *knot, r *request, outcomes ...outcome) {
 		places = filter(places, func(d difference) bool { return d.after != nil })
 	}
 	for _, o := range outcomes {
+		d.Orders = append(d.Orders, namesOf(o.order))
 		if o.err != nil {
 			note(d, "in the order %s, the request is denied: %v", sequence(o.order), o.err)
 		} else {
@@ -159,6 +159,7 @@ func (p *prover) refuseAsDiverging(k *knot, f *fault, inEveryOrder bool) {
 	}
 	d := p.refuse(k, diag.Diverges, verdict)
 	k.world.attach(d, f.request)
+	d.Orders = [][]string{namesOf(f.order)}
 	places := differences(f.result, f.next)
 	note(d, "in the request, %s", describe(f.request.object, places))
 	first := "after one pass"
@@ -179,19 +180,25 @@ func (p *prover) refuseAsDiverging(k *knot, f *fault, inEveryOrder bool) {
 	}
 }
 
-// attach gives a diagnostic its witness, and notes the rest of the request.
+// attach gives a diagnostic its witness, and notes what is unusual in the request.
 func (w *world) attach(d *diag.Diagnostic, r *request) {
-	d.Witness = w.displayed(r.written)
+	sent := &diag.Request{Subresource: w.subresource, User: r.user.Username, Groups: r.user.Groups, NamespaceLabels: map[string]string{}}
+	d.Witness, d.WitnessRequest = w.displayed(r.written), sent
 	if r.old != nil {
-		note(d, "the witness is an UPDATE%s of the stored object %s", strings.TrimSuffix(" to "+w.subresource, " to "), show(w.displayed(r.writtenOld)))
+		sent.OldObject = w.displayed(r.writtenOld)
+		note(d, "the witness is an UPDATE%s of the stored object %s", strings.TrimSuffix(" to "+w.subresource, " to "), show(sent.OldObject))
 	}
 	labels, _ := partOf(ir.Value{Const: r.namespaceObject}, "metadata", "labels").Const.(object)
-	if labels = maps.Clone(labels); len(labels) > 1 {
-		delete(labels, namespaceNameLabel)
-		note(d, "the witness's namespace has the labels %s", show(labels))
+	for key, value := range labels {
+		if key != namespaceNameLabel {
+			sent.NamespaceLabels[key] = fmt.Sprint(value)
+		}
 	}
-	if r.user.Username != exampleUser || len(r.user.Groups) > 1 {
-		note(d, "the witness is sent by %s, in the groups %s", r.user.Username, show(r.user.Groups))
+	if len(sent.NamespaceLabels) > 0 {
+		note(d, "the witness's namespace has the labels %s", show(sent.NamespaceLabels))
+	}
+	if sent.User != exampleUser || len(sent.Groups) > 1 {
+		note(d, "the witness is sent by %s, in the groups %s", sent.User, show(sent.Groups))
 	}
 }
 
