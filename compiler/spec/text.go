@@ -5,6 +5,7 @@ import (
 	"time"
 	"unicode"
 
+	"admitc.dev/admitc/compiler/celast"
 	"admitc.dev/admitc/compiler/diag"
 )
 
@@ -14,6 +15,33 @@ type Text struct {
 	Pos   diag.Pos
 	// written is nil for a Text that no file holds.
 	written *scalar
+	// tree is the CEL that a front end built, and printed is the Value that stands for it.
+	tree    *celast.Node
+	printed string
+}
+
+// CEL returns the Text of an expression that a front end has built, so that nobody parses it again.
+// Parts that a user wrote keep their places, and the others are at pos.
+func CEL(tree *celast.Node, pos diag.Pos) Text {
+	origin := celast.Origin{Source: &Text{Pos: pos}}
+	var locate func(*celast.Node) *celast.Node
+	locate = func(n *celast.Node) *celast.Node {
+		located := *n.MapParts(locate, locate)
+		if located.Origin.Source == nil {
+			located.Origin = origin
+		}
+		return &located
+	}
+	printed := celast.Print(tree)
+	return Text{Value: printed, Pos: pos, tree: locate(tree), printed: printed}
+}
+
+// Parse returns the text as CEL. Each node's Origin has a *Text as its Source. An error is a *celast.SyntaxError.
+func (t Text) Parse() (*celast.Node, error) {
+	if t.tree != nil && t.Value == t.printed {
+		return t.tree, nil
+	}
+	return celast.ParseFrom(t.Value, &t)
 }
 
 // Given reports whether the spec has the field.
