@@ -5,9 +5,11 @@ package document
 import (
 	"bufio"
 	"bytes"
+	"encoding/json"
 	"io"
 	"iter"
 	"path"
+	"regexp"
 	"strings"
 
 	"sigs.k8s.io/kustomize/kyaml/yaml"
@@ -90,7 +92,7 @@ func Text(node *yaml.Node, keys ...string) string {
 	return node.Value
 }
 
-// Read yields, in the file's order, either a document or an error. It passes over
+// Read yields, in the file's order, either a document or an error. It skips
 // empty documents, opens lists, and goes on after an error with the next document.
 // Its memory is bounded by the largest document, not by their number.
 func Read(name string, input io.Reader) iter.Seq2[*Document, *diag.Diagnostic] {
@@ -121,18 +123,30 @@ func (r *reader) errorf(line, column int, format string, args ...any) {
 	r.send(nil, list.Errorf(diag.Syntax, diag.Pos{File: r.file, Line: line, Column: column}, format, args...))
 }
 
-// section reads what stands between two document markers.
+var (
+	jsonStart = regexp.MustCompile(`^\s*(\[\s*)?\{\s*["/]`)
+	// slashComment must be JSON's error, since YAML would take it for a part of the next key.
+	slashComment = regexp.MustCompile(`(?m)^\s*//`)
+)
+
+// section reads what stands between two document markers. As for kubectl, what
+// starts as JSON is JSON, unless only YAML can read it.
 func (r *reader) section(input io.Reader, line int) {
 	head, _ := io.ReadAll(io.LimitReader(input, streamAfter)) // sections keeps the error
-	whole := len(head) < streamAfter
-	all := io.MultiReader(bytes.NewReader(head), input)
-	switch {
-	case startsAsJSON(head) && (!whole || !isOnlyYAML(head)):
+	isJSON, all := jsonStart.Match(head), io.MultiReader(bytes.NewReader(head), input)
+	switch large := len(head) == streamAfter; {
+	case isJSON && (large || json.Valid(head) || slashComment.Match(head)):
 		r.json(all, line)
-	case whole:
-		r.emit(r.parseYAML(head, line), origin{size: len(head)})
-	default:
+	case isJSON:
+		if node, err := parse(head, line); err == nil {
+			r.emit(node, origin{size: len(head)})
+		} else {
+			r.json(all, line)
+		}
+	case large:
 		r.largeYAML(bufio.NewReader(all), line)
+	default:
+		r.emit(r.parseYAML(head, line), origin{size: len(head)})
 	}
 }
 

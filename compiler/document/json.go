@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"regexp"
 	"strconv"
 	"unicode/utf8"
 
@@ -16,26 +15,10 @@ import (
 var (
 	errTooLarge = fmt.Errorf("the document is larger than %d MiB", maxSize>>20)
 	errTooDeep  = fmt.Errorf("the document nests more than %d levels deep", maxDepth)
-
-	jsonStart = regexp.MustCompile(`^\s*(\[\s*)?\{\s*["/]`)
-	// slashComment is no YAML either, which would take it for a part of the next key.
-	slashComment = regexp.MustCompile(`(?m)^\s*//`)
 )
 
-func startsAsJSON(text []byte) bool { return jsonStart.Match(text) }
-
-// isOnlyYAML reports whether text needs YAML's liberties, such as comments. The
-// reverse is why JSON has a parser of its own: YAML lacks surrogate pairs, long keys
-// and one value after another.
-func isOnlyYAML(text []byte) bool {
-	if json.Valid(text) || slashComment.Match(text) {
-		return false
-	}
-	_, err := parse(text)
-	return err == nil
-}
-
-// json reads JSON values until the input ends or breaks.
+// json reads JSON values until the input ends or breaks. The YAML parser cannot,
+// as it lacks surrogate pairs, long keys and one value after another.
 func (r *reader) json(input io.Reader, line int) {
 	p := &jsonParser{reader: r, input: input, line: line, column: 1}
 	p.decoder = json.NewDecoder(p)

@@ -27,7 +27,7 @@ func Lines(content []byte) []string {
 func plainText(input io.Reader) io.Reader {
 	buffered := bufio.NewReader(input)
 	var unmarked transform.Transformer = transform.Nop
-	// Without a byte order mark, UTF-16 shows in the zero half of its first character.
+	// YAML 1.2 (section 5.2) knows UTF-16 without a byte order mark by the zero half of its first character.
 	if start, _ := buffered.Peek(2); len(start) == 2 && start[0] != 0 && start[1] == 0 {
 		unmarked = unicode.UTF16(unicode.LittleEndian, unicode.IgnoreBOM).NewDecoder()
 	} else if len(start) == 2 && start[0] == 0 && start[1] != 0 {
