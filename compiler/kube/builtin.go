@@ -85,13 +85,20 @@ type release struct {
 	structs  map[string]*Schema
 }
 
-var releases sync.Map // Version → *release
+// releases has one entry for each supported version, so that catalogs share their schemas.
+var releases [Newest - Oldest + 1]struct {
+	once sync.Once
+	*release
+}
 
 func releaseOf(target Version) *release {
 	target = min(max(target, Oldest), Newest)
-	if r, ok := releases.Load(target); ok {
-		return r.(*release)
-	}
+	shared := &releases[target-Oldest]
+	shared.once.Do(func() { shared.release = newRelease(target) })
+	return shared.release
+}
+
+func newRelease(target Version) *release {
 	r := &release{target: target, kinds: map[GroupKind]map[string]func() *Kind{}, structs: map[string]*Schema{}}
 	for _, e := range indexBuiltins().kinds {
 		if !e.existsIn(target) {
@@ -104,8 +111,7 @@ func releaseOf(target Version) *release {
 		}
 		r.kinds[gk][version] = sync.OnceValue(func() *Kind { return r.decodeKind(gk, version, e) })
 	}
-	shared, _ := releases.LoadOrStore(target, r)
-	return shared.(*release)
+	return r
 }
 
 func (r *release) decodeKind(gk GroupKind, version string, e entry) *Kind {

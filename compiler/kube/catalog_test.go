@@ -164,7 +164,6 @@ func TestABrokenCRDIsRefusedWithTheReason(t *testing.T) {
 
 func BenchmarkFirstPodLookup(b *testing.B) {
 	for b.Loop() {
-		releases.Clear()
-		NewCatalog(34).Named("Pod")
+		(&Catalog{target: 34, builtin: newRelease(34)}).Named("Pod")
 	}
 }
