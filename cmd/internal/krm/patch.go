@@ -36,17 +36,15 @@ func patch(node *yaml.Node, before, after any) (*yaml.Node, error) {
 			return node, patchList(node, before, after)
 		}
 	}
-	fresh, err := encode(after)
+	fresh, err := document.NodeOf(after)
+	if err != nil {
+		return nil, err
+	}
 	if _, isText := after.(string); isText && fresh.Style == 0 {
 		fresh.Style = node.Style & (yaml.SingleQuotedStyle | yaml.DoubleQuotedStyle)
 	}
 	fresh.HeadComment, fresh.LineComment, fresh.FootComment = node.HeadComment, node.LineComment, node.FootComment
-	return fresh, err
-}
-
-func encode(value any) (*yaml.Node, error) {
-	node := new(yaml.Node)
-	return node, node.Encode(value)
+	return fresh, nil
 }
 
 func patchMap(node *yaml.Node, before, after map[string]any) error {
@@ -63,8 +61,10 @@ func patchMap(node *yaml.Node, before, after map[string]any) error {
 	}
 	added := maps.Clone(after)
 	maps.DeleteFunc(added, func(name string, _ any) bool { _, had := before[name]; return had })
-	fresh, err := encode(added)
-	node.Content = append(content, fresh.Content...)
+	fresh, err := document.NodeOf(added)
+	if err == nil {
+		node.Content = append(content, fresh.Content...)
+	}
 	return err
 }
 
@@ -73,7 +73,7 @@ func patchList(node *yaml.Node, before, after []any) error {
 	for to, from := range pairItems(before, after) {
 		var err error
 		if from < 0 {
-			content[to], err = encode(after[to])
+			content[to], err = document.NodeOf(after[to])
 		} else {
 			content[to], err = patch(node.Content[from], before[from], after[to])
 		}

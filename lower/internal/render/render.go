@@ -35,10 +35,10 @@ type Group struct {
 
 // Manifests are rendered objects.
 type Manifests struct {
-	documents []document // in apply order
+	documents []manifest // in apply order
 }
 
-type document struct {
+type manifest struct {
 	object runtime.Object
 	file   string
 	wave   int
@@ -51,7 +51,7 @@ const clientSideLimit = 240 << 10
 
 // Render labels and annotates the objects, in place, and encodes them.
 func Render(groups []Group) (*Manifests, error) {
-	var documents []document
+	var documents []manifest
 	for _, group := range groups {
 		for _, object := range group.Objects {
 			rendered, err := renderObject(object, group)
@@ -61,18 +61,18 @@ func Render(groups []Group) (*Manifests, error) {
 			documents = append(documents, rendered)
 		}
 	}
-	slices.SortStableFunc(documents, func(a, b document) int { return cmp.Compare(a.wave, b.wave) })
+	slices.SortStableFunc(documents, func(a, b manifest) int { return cmp.Compare(a.wave, b.wave) })
 	return &Manifests{documents}, nil
 }
 
-func renderObject(object runtime.Object, group Group) (document, error) {
+func renderObject(object runtime.Object, group Group) (manifest, error) {
 	metadata, err := meta.Accessor(object)
 	if err != nil {
-		return document{}, err
+		return manifest{}, err
 	}
 	size, err := Size(object)
 	if err != nil {
-		return document{}, err
+		return manifest{}, err
 	}
 	// Pruning last keeps a renamed policy in force until its successor is.
 	options := "PruneLast=true"
@@ -92,7 +92,7 @@ func renderObject(object runtime.Object, group Group) (document, error) {
 		"kustomize.toolkit.fluxcd.io/substitute": "disabled",
 	}))
 	text, err := encode(object)
-	return document{object, group.file(), wave, text}, err
+	return manifest{object, group.file(), wave, text}, err
 }
 
 // withDefaults returns a new map, since a Deployment may share its labels with its selector.

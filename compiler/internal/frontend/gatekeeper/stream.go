@@ -5,7 +5,6 @@ import (
 	"encoding/base64"
 	"reflect"
 	"slices"
-	"strconv"
 	"strings"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -144,14 +143,7 @@ func expression(cel string) *yaml.Node {
 	return text(cel)
 }
 
-// text quotes what YAML 1.1 would take for something else, such as yes.
-func text(value string) *yaml.Node {
-	node := &yaml.Node{Kind: yaml.ScalarNode, Tag: yaml.NodeTagString, Value: value}
-	if _, err := strconv.ParseFloat(value, 64); err == nil || yamldocument.Scalar(&yaml.Node{Kind: yaml.ScalarNode, Value: value}) != any(value) {
-		node.Style = yaml.DoubleQuotedStyle
-	}
-	return node
-}
+var text = yamldocument.TextNode
 
 func mapping(keysAndValues ...*yaml.Node) *yaml.Node {
 	return &yaml.Node{Kind: yaml.MappingNode, Content: keysAndValues}
