@@ -20,6 +20,7 @@ import (
 type Admitter struct {
 	program   *ir.Program
 	catalog   *kube.Catalog
+	cache     *eval.Cache
 	evaluator *eval.Evaluator
 	mutations map[string]*mutationReads
 	policies  map[string]*policyReads
@@ -94,12 +95,13 @@ var ErrNoUser = errors.New("reads the requesting user, and none is given")
 
 // New prepares a program, which must not change afterwards.
 func New(program *ir.Program, catalog *kube.Catalog) (*Admitter, error) {
-	evaluator, err := eval.New(program)
+	cache := new(eval.Cache)
+	evaluator, err := cache.New(program)
 	if err != nil {
 		return nil, err
 	}
 	return &Admitter{
-		program: program, catalog: catalog, evaluator: evaluator,
+		program: program, catalog: catalog, cache: cache, evaluator: evaluator,
 		mutations: readsOfMutations(program), policies: readsOfPolicies(program),
 	}, nil
 }
@@ -166,7 +168,7 @@ func (ad *admission) culprit(ctx context.Context, changed []string) string {
 		prefix.Mutations = append(prefix.Mutations, *ad.mutations[name].Mutation)
 		request := ad.request
 		request.Object, request.Trace = ir.Clone(ad.defaulted), nil
-		evaluator, err := eval.New(&prefix)
+		evaluator, err := ad.cache.New(&prefix)
 		if err == nil {
 			_, err = evaluator.Mutate(ctx, &request)
 		}

@@ -120,7 +120,7 @@ func (a *Admitter) auditEvaluator(leftOut []string) (*eval.Evaluator, error) {
 			policy.Operations, policy.Match.When, policy.Checks = []ir.Operation{ir.Create}, nil, nil
 		}
 	}
-	evaluator, err := eval.New(&program)
+	evaluator, err := a.cache.New(&program)
 	if err == nil {
 		a.auditEvaluators.Store(key, evaluator)
 	}

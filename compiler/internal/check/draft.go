@@ -139,10 +139,7 @@ func (d *draft) unlessInitContainer() {
 	selector := d.whole[len(d.whole)-1]
 	list := d.kind.podPath().Join(ir.Fields("spec", initContainers)...)
 	found := celast.Ident(ir.VarObject).FindOr(list.Pattern(), emptyList).Call("exists", celast.Ident("c"), selects(selector.Items, "c"))
-	d.structural = append(d.structural, ir.Expr{
-		Source: celast.Not(found).String(), Total: true,
-		Reads: []ir.Read{{Root: ir.VarObject, Path: list.Join(selector), Shallow: true}},
-	})
+	d.structural = append(d.structural, *totalExpr(celast.Not(found), ir.Read{Root: ir.VarObject, Path: list.Join(selector), Shallow: true}))
 }
 
 // selects is the condition that a path's selector puts on the item of that name.

@@ -138,18 +138,25 @@ func (s *exprContext) emit(node *celast.Node) (*ir.Expr, typing) {
 		}
 	}
 	final := celast.Substitute(node, s.bindings)
-	text, originAt := celast.PrintLocated(final)
-	result := s.typeOf(text)
+	expr := ir.NewExpr(final)
+	result := s.typeOf(expr.Source)
 	if result.fault != "" {
-		if loose := s.withDynParams(final); s.typeOf(loose.String()).fault == "" {
-			final, text = loose, loose.String()
-			result = s.typeOf(text)
+		if loose := ir.NewExpr(s.withDynParams(final)); s.typeOf(loose.Source).fault == "" {
+			expr, result = loose, s.typeOf(loose.Source)
 		} else {
+			_, originAt := celast.PrintLocated(final)
 			s.reportTyping(result, node, originAt(result.offset))
 		}
 	}
-	*s.compiled = append(*s.compiled, final)
-	return &ir.Expr{Source: text}, result
+	*s.compiled = append(*s.compiled, expr.Tree())
+	return expr, result
+}
+
+// totalExpr is an expression of the compiler's own, which cannot fail.
+func totalExpr(node *celast.Node, reads ...ir.Read) *ir.Expr {
+	expr := ir.NewExpr(node)
+	expr.Total, expr.Reads = true, reads
+	return expr
 }
 
 func positionOf(node *celast.Node, name string) diag.Pos {

@@ -79,7 +79,7 @@ func (d *draft) storedForm(item ir.Value, schema *kube.Schema) *ir.Value {
 	case item.IsConst(), form == nil, ir.Equal(stored, sample) && !vanishing:
 		return nil
 	}
-	expr := &ir.Expr{Source: form.String()}
+	expr := ir.NewExpr(form)
 	for _, part := range item.Exprs() {
 		expr.Reads = append(expr.Reads, part.Reads...)
 	}
@@ -137,8 +137,7 @@ func storedExpr(value ir.Value, stored any, schema *kube.Schema) (form *celast.N
 	case value.Lookup != nil:
 		return nil, false
 	case value.Expr != nil:
-		form, _ = celast.Parse(value.Expr.Source)
-		return form, false
+		return value.Expr.Tree(), false
 	}
 	add := func(part ir.Value, stored any, schema *kube.Schema) *celast.Node {
 		node, inner := storedExpr(part, stored, schema)

@@ -59,7 +59,7 @@ func (d *draft) onUpdate(created ir.Step, forAllSteps mode, matchReads []ir.Read
 }
 
 func (u *update) inState(state *celast.Node, steps []ir.Step) []ir.Step {
-	stored := &ir.Expr{Source: state.String(), Total: true, Reads: celflow.Analyze(state, u.envs[0].scope).Reads}
+	stored := totalExpr(state, celflow.Analyze(state, u.envs[0].scope).Reads...)
 	for i := range steps {
 		steps[i].Stored = stored
 	}

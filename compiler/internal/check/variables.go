@@ -22,8 +22,6 @@ const (
 type variables struct {
 	declared []string
 	all      []ir.Variable
-	// trees has the expression of each of all.
-	trees []*celast.Node
 }
 
 // newVariables gives the context its bindings, and compiles the spec's variables there.
@@ -53,7 +51,7 @@ func (p *policy) newVariables(at *exprContext, onScale bool) *variables {
 			own := at.derive()
 			own.compiled, own.envs = new([]*celast.Node), nil
 			expr, _ := own.compile(definition)
-			vars.all, vars.trees = append(vars.all, ir.Variable{Name: name, Expr: *expr}), append(vars.trees, (*own.compiled)[0])
+			vars.all = append(vars.all, ir.Variable{Name: name, Expr: *expr})
 		}
 	}
 	return vars
@@ -111,8 +109,7 @@ func (v *variables) define(name string, definition *celast.Node) *celast.Node {
 	for slices.Contains(v.declared, name) {
 		name += "_"
 	}
-	v.all = append(v.all, ir.Variable{Name: name, Expr: ir.Expr{Source: definition.String(), Total: true}})
-	v.trees = append(v.trees, definition)
+	v.all = append(v.all, ir.Variable{Name: name, Expr: *totalExpr(definition)})
 	return celast.Ident(ir.VarVariables).Select(name)
 }
 
@@ -126,9 +123,9 @@ func (v *variables) used(exprs []*celast.Node) []ir.Variable {
 		return true
 	}
 	celast.List(exprs...).Walk(need)
-	for i, variable := range slices.Backward(v.all) {
+	for _, variable := range slices.Backward(v.all) {
 		if needed[variable.Name] {
-			v.trees[i].Walk(need)
+			variable.Expr.Tree().Walk(need)
 		}
 	}
 	return slices.DeleteFunc(v.all, func(variable ir.Variable) bool { return !needed[variable.Name] })

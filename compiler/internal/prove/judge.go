@@ -54,7 +54,7 @@ func newJudge(steps []*step) *judge {
 		j.rules[m] = mutationOf(filter(steps, func(s *step) bool { return s.mutation() == m }))
 	}
 	for _, s := range steps {
-		j.alone[s] = evaluatorOf(ir.Program{Mutations: []ir.Mutation{mutationOf([]*step{s})}})
+		j.alone[s] = j.world.evaluatorOf(ir.Program{Mutations: []ir.Mutation{mutationOf([]*step{s})}})
 		if s.pass.operation == ir.Update {
 			_, runs := s.rerun()
 			j.actsOnStored = j.actsOnStored || runs
@@ -86,8 +86,8 @@ func mutationOf(steps []*step) ir.Mutation {
 	return ir.Mutation{Name: steps[0].name(), Rules: []ir.Rule{part}}
 }
 
-func evaluatorOf(program ir.Program) *eval.Evaluator {
-	evaluator, err := eval.New(&program)
+func (w *world) evaluatorOf(program ir.Program) *eval.Evaluator {
+	evaluator, err := w.compiled.New(&program)
 	if err != nil {
 		panic("prove: checked IR does not load: " + err.Error())
 	}
@@ -100,7 +100,7 @@ func (j *judge) inOrder(order []*mutation) *eval.Evaluator {
 		for _, m := range order {
 			program.Mutations = append(program.Mutations, j.rules[m])
 		}
-		j.evaluators[&order[0]] = evaluatorOf(program)
+		j.evaluators[&order[0]] = j.world.evaluatorOf(program)
 	}
 	return j.evaluators[&order[0]]
 }

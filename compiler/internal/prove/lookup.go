@@ -1,6 +1,8 @@
 package prove
 
 import (
+	"cmp"
+
 	"admitc.dev/admitc/compiler/celast"
 	"admitc.dev/admitc/compiler/runtime/ir"
 )
@@ -26,11 +28,7 @@ type lookup struct {
 func (p *prover) parse(expr *ir.Expr) *celast.Node {
 	node, known := p.syntax[expr.Source]
 	if !known {
-		var err error
-		if node, err = celast.Parse(expr.Source); err != nil {
-			node = celast.Call("unparsed") // of which nothing will be known
-		}
-		node = distribute(node)
+		node = distribute(cmp.Or(expr.Tree(), celast.Call("unparsed"))) // of which nothing will be known
 		p.syntax[expr.Source] = node
 	}
 	return node

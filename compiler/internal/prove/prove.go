@@ -6,6 +6,7 @@ import (
 	"admitc.dev/admitc/compiler/celast"
 	"admitc.dev/admitc/compiler/diag"
 	"admitc.dev/admitc/compiler/internal/check"
+	"admitc.dev/admitc/compiler/runtime/eval"
 	"admitc.dev/admitc/compiler/runtime/ir"
 )
 
@@ -15,6 +16,7 @@ type prover struct {
 	worlds    []*world
 	stepCount int
 	syntax    map[string]*celast.Node
+	compiled  eval.Cache
 
 	graph graph
 	// component numbers the mutations by the cycle that they lay on, if any.

@@ -68,7 +68,7 @@ func (p *prover) findDenial(s *step, policy *check.Policy, order []*mutation) bo
 		others = append(others, later)
 	}
 	others = filter(others, func(other *step) bool { return other != s })
-	with, without := programOf(append(slices.Clip(others), s), order, policy), programOf(others, order, policy)
+	with, without := w.programOf(append(slices.Clip(others), s), order, policy), w.programOf(others, order, policy)
 
 	v := &survey{prover: p, world: w, guessing: true}
 	v.addStep(s)
@@ -93,7 +93,7 @@ func (p *prover) findDenial(s *step, policy *check.Policy, order []*mutation) bo
 	return false
 }
 
-func programOf(steps []*step, order []*mutation, policy *check.Policy) *eval.Evaluator {
+func (w *world) programOf(steps []*step, order []*mutation, policy *check.Policy) *eval.Evaluator {
 	program := ir.Program{Policies: []ir.Policy{policy.Policy}, Levels: ir.Levels{Default: ir.DenyHigh}}
 	involved := mutationsOf(steps)
 	if len(involved) > 1 {
@@ -102,7 +102,7 @@ func programOf(steps []*step, order []*mutation, policy *check.Policy) *eval.Eva
 	for _, m := range involved {
 		program.Mutations = append(program.Mutations, mutationOf(filter(steps, func(s *step) bool { return s.mutation() == m })))
 	}
-	return evaluatorOf(program)
+	return w.evaluatorOf(program)
 }
 
 func (w *world) violations(evaluator *eval.Evaluator, r *request) (violations []eval.Violation, known bool) {
@@ -133,7 +133,7 @@ func (s *step) mayFailOnOwnResult() bool {
 func (p *prover) findFailure(s *step) bool {
 	w := s.pass.world
 	steps := filter(s.rule.steps, func(other *step) bool { return other == s || other.movesMatchOf(s) })
-	evaluator := evaluatorOf(ir.Program{Mutations: []ir.Mutation{mutationOf(steps)}})
+	evaluator := s.pass.world.evaluatorOf(ir.Program{Mutations: []ir.Mutation{mutationOf(steps)}})
 	v := &survey{prover: p, world: w, guessing: true}
 	v.addStep(s)
 	for r := range v.space().fitting(s.rule.Match) {

@@ -35,15 +35,15 @@ func (s *step) skips(path ir.Path) bool {
 	return item != nil && slices.ContainsFunc(s.itemTerms, func(term *celast.Node) bool {
 		return !slices.ContainsFunc(scope{world: s.pass.world, each: s.Each}.lookups(term), func(at lookup) bool {
 			return !slices.ContainsFunc(keys, func(key ir.Key) bool { return covers(ir.Fields(key.Field...), at.path[depth:], 0) })
-		}) && isFalseFor(term, item)
+		}) && s.pass.world.isFalseFor(term, item)
 	})
 }
 
 // isFalseFor has the evaluator remove the item from a list if the term holds.
-func isFalseFor(term *celast.Node, item any) bool {
+func (w *world) isFalseFor(term *celast.Node, item any) bool {
 	probe := ir.Step{Each: ir.Fields("items").Join(everyItem), When: []ir.Expr{{Source: celast.Print(term)}}, Edits: []ir.Edit{{Op: ir.Remove}}}
 	rule := ir.Rule{Kind: ir.Kind{Group: ir.Any, Kind: ir.Any}, Create: []ir.Step{probe}}
-	mutated, err := evaluatorOf(ir.Program{Mutations: []ir.Mutation{{Rules: []ir.Rule{rule}}}}).
+	mutated, err := w.evaluatorOf(ir.Program{Mutations: []ir.Mutation{{Rules: []ir.Rule{rule}}}}).
 		Mutate(context.Background(), &eval.Request{Operation: ir.Create, Object: object{"items": []any{item}}})
 	return err == nil && len(mutated.Changed) == 0
 }

@@ -9,6 +9,7 @@ import (
 	"admitc.dev/admitc/compiler/diag"
 	"admitc.dev/admitc/compiler/internal/check"
 	"admitc.dev/admitc/compiler/kube"
+	"admitc.dev/admitc/compiler/runtime/eval"
 	"admitc.dev/admitc/compiler/runtime/ir"
 )
 
@@ -28,6 +29,7 @@ type world struct {
 	name        ir.Kind
 	subresource string
 	kind        *kube.Kind
+	compiled    *eval.Cache
 	rules       []*rule
 	create      *pass
 	update      *pass
@@ -179,7 +181,7 @@ func (p *prover) addWorld(kind ir.Kind, subresource string, facts *kube.Kind) {
 }
 
 func (p *prover) newWorld(kind ir.Kind, subresource string, facts *kube.Kind) *world {
-	w := &world{name: ir.Kind{Group: kind.Group, Kind: kind.Kind}, subresource: subresource, kind: facts}
+	w := &world{name: ir.Kind{Group: kind.Group, Kind: kind.Kind}, subresource: subresource, kind: facts, compiled: &p.compiled}
 	if facts == nil || w.isWildcard() {
 		w.kind = p.checked.Catalog.Lookup(kind.Group, "", kind.Kind)
 	}

@@ -20,20 +20,24 @@ import (
 // newestMinor is the release of the Kubernetes libraries that are linked in.
 const newestMinor = 37
 
-var targets sync.Map // minor version → *cel.Env
+// targets has the environment of each minor version, made on first use. All after
+// the last of them accept the same.
+var targets [newestMinor + 2]struct {
+	once sync.Once
+	env  *cel.Env
+}
 
 // ForTarget returns what Kubernetes 1.minor accepts in a new expression, which
 // is the library of the release before it. Macro calls are tracked, so that a
 // parsed expression can be printed again.
 func ForTarget(minor int) *cel.Env {
-	if env, ok := targets.Load(minor); ok {
-		return env.(*cel.Env)
-	}
-	previous := version.MajorMinor(1, uint(max(minor-1, 0)))
-	built := extend(environment.MustBaseEnvSet(previous).NewExpressionsEnv(),
-		cel.EnableMacroCallTracking(), cel.ASTValidators(unversionedAdditions{minor}))
-	env, _ := targets.LoadOrStore(minor, built)
-	return env.(*cel.Env)
+	minor = min(max(minor, 1), len(targets)-1)
+	target := &targets[minor]
+	target.once.Do(func() {
+		target.env = extend(environment.MustBaseEnvSet(version.MajorMinor(1, uint(minor-1))).NewExpressionsEnv(),
+			cel.EnableMacroCallTracking(), cel.ASTValidators(unversionedAdditions{minor}))
+	})
+	return target.env
 }
 
 var runtimeEnv = sync.OnceValue(func() *cel.Env {

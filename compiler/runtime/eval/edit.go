@@ -22,7 +22,7 @@ func (t *task) apply(edit *ir.Edit) error {
 	case edit.Op.Restores():
 		return t.restore(t.item, t.stored, path, edit.Op == ir.RestoreOmitted)
 	}
-	var few [2]*place
+	var few [2]*location
 	targets, err := t.reach(few[:0], t.item, path)
 	if edit.Op == ir.Remove {
 		slices.Reverse(targets)
@@ -33,9 +33,9 @@ func (t *task) apply(edit *ir.Edit) error {
 	return err
 }
 
-// reach appends the places at the end of an edit's path. A selector that matches
+// reach appends the locations at the end of an edit's path. A selector that matches
 // nothing leads to the item that a write would create.
-func (t *task) reach(found []*place, from *place, path ir.Path) (_ []*place, err error) {
+func (t *task) reach(found []*location, from *location, path ir.Path) (_ []*location, err error) {
 	for len(path) > 0 && path[0].Items == nil {
 		if from, err = from.child(path[0].Field); err != nil {
 			return nil, err
@@ -61,7 +61,7 @@ func (t *task) reach(found []*place, from *place, path ir.Path) (_ []*place, err
 	return found, nil
 }
 
-func (t *task) applyAt(target *place, edit *ir.Edit) error {
+func (t *task) applyAt(target *location, edit *ir.Edit) error {
 	switch {
 	case edit.Op == ir.Remove:
 		t.remove(target)
@@ -86,21 +86,21 @@ func (t *task) applyAt(target *place, edit *ir.Edit) error {
 	return nil
 }
 
-func (t *task) remove(target *place) {
+func (t *task) remove(target *location) {
 	if target == t.item {
-		t.pass.doomed = append(t.pass.doomed, target)
+		t.pass.pendingRemovals = append(t.pass.pendingRemovals, target)
 	} else {
 		t.pass.remove(target)
 	}
 }
 
-func (t *task) rewrite(target *place, image *ir.Image) error {
+func (t *task) rewrite(target *location, image *ir.Image) error {
 	if target.value == nil {
 		return nil
 	}
 	reference, ok := target.value.(string)
 	if !ok {
-		return target.misshapen("a string")
+		return target.shapeError("a string")
 	}
 	t.pass.set(target, RewriteImage(reference, image))
 	return nil
@@ -108,7 +108,7 @@ func (t *task) rewrite(target *place, image *ir.Image) error {
 
 var errNullPart = errors.New("a part of the value is null")
 
-func (t *task) merge(target *place, value any) error {
+func (t *task) merge(target *location, value any) error {
 	entries, ok := value.(map[string]any)
 	if !ok {
 		return fmt.Errorf("the value is %s, not a map", shapeOf(value))
@@ -137,7 +137,7 @@ func asItems(value any) ([]any, error) {
 	return items, nil
 }
 
-func (t *task) addAll(target *place, value any, identity []ir.KeyField) error {
+func (t *task) addAll(target *location, value any, identity []ir.KeyField) error {
 	items, err := asItems(value)
 	if err != nil {
 		return err
@@ -157,7 +157,7 @@ func (t *task) addAll(target *place, value any, identity []ir.KeyField) error {
 	return nil
 }
 
-func (t *task) removeAll(target *place, value any, identity []ir.KeyField) error {
+func (t *task) removeAll(target *location, value any, identity []ir.KeyField) error {
 	items, err := asItems(value)
 	if err != nil {
 		return err

@@ -11,20 +11,20 @@ import (
 // original, which later changes therefore cannot reach.
 type editor struct {
 	patch []PatchOperation
-	// doomed are step items to be removed once their indexes are no longer needed.
-	doomed  []*place
-	pointer []byte
-	keys    keyCache
+	// pendingRemovals are step items to be removed once their indexes are no longer needed.
+	pendingRemovals []*location
+	pointer         []byte
+	keys            keyCache
 }
 
-func (e *editor) record(op string, at *place, value any) {
+func (e *editor) record(op string, at *location, value any) {
 	e.keys.forget(at)
 	e.pointer = at.appendPointer(e.pointer[:0])
 	e.patch = append(e.patch, PatchOperation{Op: op, Path: string(e.pointer), Value: value})
 }
 
-// set gives a place a value that is not nil, creating what is missing on the way.
-func (e *editor) set(at *place, value any) {
+// set gives a location a value that is not nil, creating what is missing on the way.
+func (e *editor) set(at *location, value any) {
 	if at.value == nil && at.items != nil {
 		e.insert(at, value)
 		return
@@ -50,9 +50,9 @@ func (e *editor) set(at *place, value any) {
 	at.store(ir.Clone(value))
 }
 
-// fieldsAt returns the map at a place, which it creates if need be. A new item
-// starts with its keys, so places below it may no longer be absent.
-func (e *editor) fieldsAt(at *place) map[string]any {
+// fieldsAt returns the map at a location, which it creates if need be. A new item
+// starts with its keys, so locations below it may no longer be absent.
+func (e *editor) fieldsAt(at *location) map[string]any {
 	if at.value == nil && at.items != nil {
 		e.insert(at, itemWith(at.items.Where))
 	} else if at.value == nil {
@@ -65,7 +65,7 @@ func (e *editor) fieldsAt(at *place) map[string]any {
 }
 
 // insert puts an item into its list, before the one that has its index.
-func (e *editor) insert(at *place, value any) {
+func (e *editor) insert(at *location, value any) {
 	if at.parent.value == nil {
 		e.set(at.parent, []any{})
 	}
@@ -79,7 +79,7 @@ func (e *editor) insert(at *place, value any) {
 }
 
 // remove shifts the items that follow, so a list's items must go last first.
-func (e *editor) remove(at *place) {
+func (e *editor) remove(at *location) {
 	if at.value == nil {
 		return
 	}
@@ -92,15 +92,15 @@ func (e *editor) remove(at *place) {
 	at.parent.store(slices.Delete(at.parent.value.([]any), at.index, at.index+1))
 }
 
-func (e *editor) removeDoomed() {
-	for _, item := range slices.Backward(e.doomed) {
+func (e *editor) removePending() {
+	for _, item := range slices.Backward(e.pendingRemovals) {
 		e.remove(item)
 	}
-	e.doomed = e.doomed[:0]
+	e.pendingRemovals = e.pendingRemovals[:0]
 }
 
-// store writes into the place's parent, which exists.
-func (p *place) store(value any) {
+// store writes into the location's parent, which exists.
+func (p *location) store(value any) {
 	p.value = value
 	if p.items == nil {
 		p.parent.value.(map[string]any)[p.field] = value

@@ -12,6 +12,7 @@ import (
 // Evaluator decides requests. It is safe for concurrent use.
 type Evaluator struct {
 	program   *ir.Program
+	cache     *Cache
 	rules     []rule
 	ruleIndex index
 	policies  []policy
@@ -21,9 +22,12 @@ type Evaluator struct {
 }
 
 // New prepares a program, which must not change afterwards. It is cheap: CEL is
-// compiled on first use, once for the whole process.
-func New(program *ir.Program) (*Evaluator, error) {
-	e := &Evaluator{program: program, ruleIndex: newIndex(program.Mutations), policyIndex: newIndex(nil)}
+// compiled on first use.
+func New(program *ir.Program) (*Evaluator, error) { return new(Cache).New(program) }
+
+// New is the function New, for an evaluator that keeps its compiled CEL in the cache.
+func (c *Cache) New(program *ir.Program) (*Evaluator, error) {
+	e := &Evaluator{program: program, cache: c, ruleIndex: newIndex(program.Mutations), policyIndex: newIndex(nil)}
 	for _, mutation := range program.Mutations {
 		for i := range mutation.Rules {
 			prepared, err := newRule(mutation.Name, &mutation.Rules[i])
@@ -59,7 +63,7 @@ func New(program *ir.Program) (*Evaluator, error) {
 func (e *Evaluator) Compile() error {
 	for i := range e.rules {
 		for _, expr := range e.rules[i].exprs() {
-			if err := compiled(expr).err; err != nil {
+			if err := e.cache.compiled(expr).err; err != nil {
 				return fmt.Errorf("mutation %s: %w", e.rules[i].mutation, err)
 			}
 		}

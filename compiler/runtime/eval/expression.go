@@ -13,21 +13,23 @@ import (
 
 // expression is compiled CEL, or the reason why there is none.
 type expression struct {
-	quick          cel.Program
-	metered        func() (cel.Program, error)
-	readsNamespace bool
-	err            error
+	quick   cel.Program
+	metered func() (cel.Program, error)
+	err     error
 }
 
-// expressions maps a source to a function that compiles it once. Evaluators
-// share it, since the prover makes thousands of them from the same few sources.
-var expressions sync.Map
+// Cache holds compiled CEL. The evaluators that it makes share it, which pays where
+// many programs have the same few expressions, as in the prover. The zero value is
+// ready, and safe for concurrent use.
+type Cache struct {
+	bySource sync.Map // to a function that compiles the source once
+}
 
-func compiled(expr *ir.Expr) *expression {
-	once, ok := expressions.Load(expr.Source)
+func (c *Cache) compiled(expr *ir.Expr) *expression {
+	once, ok := c.bySource.Load(expr.Source)
 	if !ok {
 		source := expr.Source
-		once, _ = expressions.LoadOrStore(source, sync.OnceValue(func() *expression { return compile(source) }))
+		once, _ = c.bySource.LoadOrStore(source, sync.OnceValue(func() *expression { return compile(source) }))
 	}
 	return once.(func() *expression)()
 }
@@ -38,9 +40,6 @@ func compile(source string) *expression {
 		return &expression{err: fmt.Errorf("invalid CEL: %w", issues.Err())}
 	}
 	e := &expression{}
-	for _, reference := range checked.NativeRep().ReferenceMap() {
-		e.readsNamespace = e.readsNamespace || reference.Name == ir.VarNamespace
-	}
 	e.quick, e.err = celenv.Unmetered(checked, countIterations(checked))
 	e.metered = sync.OnceValues(func() (cel.Program, error) {
 		return celenv.Runtime().Program(checked, cel.InterruptCheckFrequency(celconfig.CheckFrequency))

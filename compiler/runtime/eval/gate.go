@@ -24,7 +24,7 @@ func (p *pass) baselineObject() (map[string]any, error) {
 }
 
 // opens judges a step's gate for one item.
-func (p *pass) opens(s *step, item *place) (bool, error) {
+func (p *pass) opens(s *step, item *location) (bool, error) {
 	switch s.Gate {
 	case ir.TargetChanged:
 		if p.baseline == nil {
@@ -37,7 +37,7 @@ func (p *pass) opens(s *step, item *place) (bool, error) {
 	return true, nil
 }
 
-func (p *pass) targetChanged(target ir.Path, item *place) (bool, error) {
+func (p *pass) targetChanged(target ir.Path, item *location) (bool, error) {
 	stored := item.counterpartIn(p.plan.request.OldObject)
 	if differs(item.value, stored, target) {
 		return true, nil

@@ -39,7 +39,7 @@ func equal(a, b any) bool {
 	return ir.Equal(a, b)
 }
 
-// selectedIndexes returns the places of the items that have all the keys.
+// selectedIndexes returns the indexes of the items that have all the keys.
 func selectedIndexes(list []any, keys []ir.Key) []int {
 	var indexes []int
 	for i, item := range list {

@@ -48,9 +48,9 @@ func (c *keyCache) has(list []any, key *ir.KeyField, wanted string) bool {
 	return found
 }
 
-// forget drops the lists whose keys a write at that place may change. An item
+// forget drops the lists whose keys a write at that location may change. An item
 // appended to a list changes none of those that it has.
-func (c keyCache) forget(at *place) {
+func (c keyCache) forget(at *location) {
 	for ; len(c) > 0 && at.parent != nil; at = at.parent {
 		if list, _ := at.parent.value.([]any); at.items != nil && at.index < len(list) {
 			delete(c, &list[0])

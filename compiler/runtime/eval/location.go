@@ -8,11 +8,11 @@ import (
 	"admitc.dev/admitc/compiler/runtime/ir"
 )
 
-// place is a field or a list item of the object, which need not exist yet.
-type place struct {
+// location is a field or a list item of the object, which need not exist yet.
+type location struct {
 	arena  *arena
-	parent *place
-	// value is nil where the place is absent.
+	parent *location
+	// value is nil where the location is absent.
 	value any
 	field string
 	// items is the selector that led to a list item, with constant keys.
@@ -23,58 +23,58 @@ type place struct {
 // atEnd is the index of an item that a write would append.
 const atEnd = -1
 
-// arena hands out places, which would otherwise be most of a pass's garbage.
+// arena hands out locations, which would otherwise be most of a pass's garbage.
 // None outlives its step.
-type arena struct{ places []place }
+type arena struct{ locations []location }
 
-func (a *arena) add(p place) *place {
-	if len(a.places) == cap(a.places) {
-		a.places = make([]place, 0, max(32, 2*cap(a.places))) // Those handed out stay where they are.
+func (a *arena) add(p location) *location {
+	if len(a.locations) == cap(a.locations) {
+		a.locations = make([]location, 0, max(32, 2*cap(a.locations))) // Those handed out stay where they are.
 	}
 	p.arena = a
-	a.places = append(a.places, p)
-	return &a.places[len(a.places)-1]
+	a.locations = append(a.locations, p)
+	return &a.locations[len(a.locations)-1]
 }
 
-// root frees all places, and returns that of the whole object.
-func (a *arena) root(object map[string]any) *place {
-	a.places = a.places[:0]
-	return a.add(place{value: object})
+// root frees all locations, and returns that of the whole object.
+func (a *arena) root(object map[string]any) *location {
+	a.locations = a.locations[:0]
+	return a.add(location{value: object})
 }
 
-func (p *place) child(name string) (*place, error) {
+func (p *location) child(name string) (*location, error) {
 	fields, ok := p.value.(map[string]any)
 	if !ok && p.value != nil {
-		return nil, p.misshapen("a map")
+		return nil, p.shapeError("a map")
 	}
-	return p.arena.add(place{parent: p, value: fields[name], field: name}), nil
+	return p.arena.add(location{parent: p, value: fields[name], field: name}), nil
 }
 
-func (p *place) list() ([]any, error) {
+func (p *location) list() ([]any, error) {
 	list, ok := p.value.([]any)
 	if !ok && p.value != nil {
-		return nil, p.misshapen("a list")
+		return nil, p.shapeError("a list")
 	}
 	return list, nil
 }
 
 var everyItem = &ir.Items{}
 
-// item returns the place of an item of the list at p.
-func (p *place) item(index int, items *ir.Items) *place {
-	item := p.arena.add(place{parent: p, items: items, index: index})
+// item returns the location of an item of the list at p.
+func (p *location) item(index int, items *ir.Items) *location {
+	item := p.arena.add(location{parent: p, items: items, index: index})
 	if list, _ := p.value.([]any); index != atEnd && index < len(list) {
 		item.value = list[index]
 	}
 	return item
 }
 
-func (p *place) misshapen(needed string) error {
+func (p *location) shapeError(needed string) error {
 	return fmt.Errorf("%s is %s, not %s", p.appendPointer(nil), shapeOf(p.value), needed)
 }
 
-// each visits the places that exist at the end of a step's Each.
-func (p *place) each(path ir.Path, stored map[string]any, visit func(*place) error) error {
+// each visits the locations that exist at the end of a step's Each.
+func (p *location) each(path ir.Path, stored map[string]any, visit func(*location) error) error {
 	if p.value == nil {
 		return nil
 	}
@@ -102,7 +102,7 @@ func (p *place) each(path ir.Path, stored map[string]any, visit func(*place) err
 }
 
 // innermostItems returns the last two list items on the way here, the inner one first.
-func (p *place) innermostItems() (item, parent any) {
+func (p *location) innermostItems() (item, parent any) {
 	for ; p != nil && parent == nil; p = p.parent {
 		switch {
 		case p.items == nil:
@@ -115,8 +115,8 @@ func (p *place) innermostItems() (item, parent any) {
 	return item, parent
 }
 
-// counterpartIn returns what is at this place in another version of the object, or nil.
-func (p *place) counterpartIn(object map[string]any) any {
+// counterpartIn returns what is at this location in another version of the object, or nil.
+func (p *location) counterpartIn(object map[string]any) any {
 	if p.parent == nil {
 		return object
 	}
@@ -129,8 +129,8 @@ func (p *place) counterpartIn(object map[string]any) any {
 	return counterpart(list, p.value, p.index, p.items.Identity)
 }
 
-// appendPointer appends the place's JSON Pointer.
-func (p *place) appendPointer(pointer []byte) []byte {
+// appendPointer appends the location's JSON Pointer.
+func (p *location) appendPointer(pointer []byte) []byte {
 	if p.parent == nil {
 		return pointer
 	}

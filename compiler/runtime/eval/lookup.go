@@ -106,7 +106,7 @@ func (t *task) hasAbsentTarget(edit *ir.Edit) bool {
 		return false
 	}
 	targets, _ := t.reach(nil, t.item, path)
-	return slices.ContainsFunc(targets, func(target *place) bool { return target.value == nil })
+	return slices.ContainsFunc(targets, func(target *location) bool { return target.value == nil })
 }
 
 func (t *task) lookup(lookup *ir.Lookup) (any, error) {

@@ -49,7 +49,7 @@ func (e *Evaluator) Mutate(ctx context.Context, request *Request) (Mutated, erro
 	if request.Object == nil {
 		return Mutated{}, nil
 	}
-	plan := &plan{run: run{ctx: ctx, request: request}}
+	plan := &plan{run: run{ctx: ctx, request: request, cache: e.cache}}
 	candidates := e.ruleIndex.find(request)
 	plan.rules = make([]*rule, 0, len(candidates))
 	looksUp := false

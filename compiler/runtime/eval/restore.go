@@ -7,7 +7,7 @@ import (
 )
 
 // restore walks the object and the stored one side by side.
-func (t *task) restore(at *place, stored any, path ir.Path, onlyOmitted bool) error {
+func (t *task) restore(at *location, stored any, path ir.Path, onlyOmitted bool) error {
 	switch {
 	case len(path) > 0 && path[0].Items != nil:
 		storedList, _ := stored.([]any)
@@ -28,7 +28,7 @@ func (t *task) restore(at *place, stored any, path ir.Path, onlyOmitted bool) er
 	return nil
 }
 
-func (t *task) restoreInList(at *place, storedList []any, path ir.Path, onlyOmitted bool) error {
+func (t *task) restoreInList(at *location, storedList []any, path ir.Path, onlyOmitted bool) error {
 	list, err := at.list()
 	if err != nil {
 		return err
@@ -55,7 +55,7 @@ func (t *task) restoreInList(at *place, storedList []any, path ir.Path, onlyOmit
 }
 
 // restoreRun replaces the items at present by the stored ones at kept.
-func (t *task) restoreRun(at *place, present []int, storedList []any, kept []int, items *ir.Items) {
+func (t *task) restoreRun(at *location, present []int, storedList []any, kept []int, items *ir.Items) {
 	list, _ := at.value.([]any)
 	if slices.EqualFunc(present, kept, func(i, k int) bool { return ir.Equal(list[i], storedList[k]) }) {
 		return
@@ -79,15 +79,15 @@ func (t *task) restoreRun(at *place, present []int, storedList []any, kept []int
 // yet put back or take out other items.
 func formerPlace(list, storedList []any, index int, identity []ir.KeyField) int {
 	earlier, later := storedList[:index], storedList[index+1:]
-	place := min(index, len(list))
-	for i := place; i < len(list); i++ {
+	position := min(index, len(list))
+	for i := position; i < len(list); i++ {
 		if contains(earlier, list[i], identity) && !contains(later, list[i], identity) {
-			place = i + 1
+			position = i + 1
 		}
 	}
 	follows := func(item any) bool { return contains(later, item, identity) && !contains(earlier, item, identity) }
-	if i := slices.IndexFunc(list[:place], follows); i >= 0 {
+	if i := slices.IndexFunc(list[:position], follows); i >= 0 {
 		return i
 	}
-	return place
+	return position
 }

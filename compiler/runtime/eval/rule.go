@@ -158,6 +158,7 @@ func (r *rule) readsNamespace() bool {
 	}
 	return slices.ContainsFunc(r.matches(), func(match *ir.Match) bool { return match.NamespaceSelector != nil }) ||
 		slices.ContainsFunc(r.exprs(), func(expr *ir.Expr) bool {
-			return strings.Contains(expr.Source, ir.VarNamespace) && compiled(expr).readsNamespace
+			// The first test spares a bundle's other expressions from being parsed.
+			return strings.Contains(expr.Source, ir.VarNamespace) && expr.Tree() != nil && expr.Tree().Uses(ir.VarNamespace)
 		})
 }

@@ -9,6 +9,7 @@ import (
 type run struct {
 	ctx     context.Context // CEL asks for the Namespace through an interface that has none.
 	request *Request
+	cache   *Cache
 
 	requestVariable map[string]any
 	namespace       map[string]any

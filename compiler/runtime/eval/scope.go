@@ -59,7 +59,7 @@ func objectOrNull(object map[string]any) any {
 }
 
 func (s *scope) evaluate(expr *ir.Expr) (ref.Val, error) {
-	e := compiled(expr)
+	e := s.cache.compiled(expr)
 	if e.err != nil {
 		return nil, e.err
 	}

@@ -51,7 +51,7 @@ func (p *pass) runIfDue(s *step) error {
 type task struct {
 	pass    *pass
 	step    *step
-	item    *place
+	item    *location
 	results []result // one for each of step.computed
 	// stored is the item's counterpart, and isNew says that the stored list lacks
 	// it. Each is set only if an edit asks.
@@ -69,7 +69,7 @@ type result struct {
 // work in place.
 func (p *pass) editItems(s *step) (ran bool, err error) {
 	p.tasks = p.tasks[:0]
-	err = p.arena.root(p.scope.object).each(s.Each, p.plan.request.OldObject, func(item *place) error {
+	err = p.arena.root(p.scope.object).each(s.Each, p.plan.request.OldObject, func(item *location) error {
 		p.scope.item, p.scope.parent = item.innermostItems()
 		admitted, err := p.admits(s, item)
 		if admitted {
@@ -86,11 +86,11 @@ func (p *pass) editItems(s *step) (ran bool, err error) {
 			return true, err
 		}
 	}
-	p.removeDoomed()
+	p.removePending()
 	return len(p.tasks) > 0, nil
 }
 
-func (p *pass) admits(s *step, item *place) (bool, error) {
+func (p *pass) admits(s *step, item *location) (bool, error) {
 	if open, err := p.opens(s, item); !open {
 		return false, err
 	}
@@ -105,7 +105,7 @@ func (p *pass) admits(s *step, item *place) (bool, error) {
 	return true, nil
 }
 
-func (p *pass) newTask(s *step, item *place) task {
+func (p *pass) newTask(s *step, item *location) task {
 	t := task{pass: p, step: s, item: item, results: make([]result, len(s.computed))}
 	for i, expr := range s.computed {
 		t.results[i].value, t.results[i].err = p.scope.compute(expr)

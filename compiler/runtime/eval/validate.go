@@ -57,7 +57,7 @@ func newPolicy(given *ir.Policy) (p policy, err error) {
 
 // Validate judges request.Object as it is, and returns the violations by policy and check.
 func (e *Evaluator) Validate(ctx context.Context, request *Request) []Violation {
-	r := &run{ctx: ctx, request: request}
+	r := &run{ctx: ctx, request: request, cache: e.cache}
 	of := subjectOf(request.Object)
 	if request.Operation == ir.Delete {
 		of = subjectOf(request.OldObject)

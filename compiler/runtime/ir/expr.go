@@ -1,5 +1,7 @@
 package ir
 
+import "admitc.dev/admitc/compiler/celast"
+
 // The names that an Expr can use. A spec's params, pod, containers and self have
 // been rewritten in terms of these, and so have a mutation's variables.
 const (
@@ -20,11 +22,26 @@ const (
 // Expr is CEL that compiles for the target version. Every name has type dyn and
 // holds plain JSON, with whole numbers as int.
 type Expr struct {
+	// Source is the printed form, which a bundle keeps and the evaluator compiles.
 	Source string `json:"cel"`
+	tree   *celast.Node
 	// Reads bounds what the result depends on, through variables too.
 	Reads []Read `json:"-"`
 	// Total is set where the expression is known never to fail.
 	Total bool `json:"-"`
+}
+
+// NewExpr returns the expression of a tree, with nothing known about it yet.
+func NewExpr(tree *celast.Node) *Expr { return &Expr{Source: tree.String(), tree: tree} }
+
+// Tree returns the syntax that the expression was made from. One that has only a
+// Source, as in a bundle, is parsed, and gives nil if that is not CEL.
+func (e *Expr) Tree() *celast.Node {
+	if e.tree != nil {
+		return e.tree
+	}
+	tree, _ := celast.Parse(e.Source)
+	return tree
 }
 
 // Read is one part of the request that an expression looks at.

@@ -1,9 +1,11 @@
 package ir_test
 
 import (
+	"encoding/json"
 	"slices"
 	"testing"
 
+	"admitc.dev/admitc/compiler/celast"
 	"admitc.dev/admitc/compiler/runtime/ir"
 )
 
@@ -104,5 +106,20 @@ func TestALevelDeniesTheGraverSeverities(t *testing.T) {
 		if got := []ir.Action{level.Action(ir.Low), level.Action(ir.Medium), level.Action(ir.High)}; !slices.Equal(got, want) {
 			t.Errorf("%s: got %v, want %v", level, got, want)
 		}
+	}
+}
+
+func TestAnExprKeepsItsTreeAndABundleOnlyItsText(t *testing.T) {
+	tree := celast.Snippet(`object.a  ==  'b'`)
+	made, read := ir.NewExpr(tree), new(ir.Expr)
+	stored, err := json.Marshal(made)
+	if err != nil || string(stored) != `{"cel":"object.a == \"b\""}` || made.Tree() != tree {
+		t.Fatalf("got %s, %v", stored, err)
+	}
+	if err := json.Unmarshal(stored, read); err != nil || read.Tree().String() != made.Source {
+		t.Errorf("got %v, %v", read.Tree(), err)
+	}
+	if broken := (&ir.Expr{Source: "1 +"}).Tree(); broken != nil {
+		t.Errorf("got %v", broken)
 	}
 }

@@ -47,8 +47,7 @@ func (n Names) Expr(expr *ir.Expr) *Node {
 			replacements[name] = node
 		}
 	}
-	// The front end printed the source, so it parses.
-	return celast.Substitute(n.expand(celast.Snippet(expr.Source)), replacements)
+	return celast.Substitute(n.expand(expr.Tree()), replacements)
 }
 
 // Condition is Expr, and true where there is no expression.

@@ -24,7 +24,7 @@ type Subject struct {
 func (s Subject) Selects(match ir.Match) *Node {
 	terms := []*Node{s.hasScope(match.Scope)}
 	if len(match.Names) > 0 {
-		terms = append(terms, fits(s.name(), match.Names))
+		terms = append(terms, matchesGlobs(s.name(), match.Names))
 	}
 	terms = append(terms, s.OutsideOf(match.ExcludeNamespaces))
 	if len(match.Namespaces) > 0 || match.NamespaceSelector != nil {
@@ -42,13 +42,13 @@ func (s Subject) OutsideOf(namespaces []ir.Glob) *Node {
 	if len(namespaces) == 0 {
 		return True
 	}
-	return celast.Not(celast.And(s.hasNamespace(), fits(s.namespaceName(), namespaces)))
+	return celast.Not(celast.And(s.hasNamespace(), matchesGlobs(s.namespaceName(), namespaces)))
 }
 
 func (s Subject) inNamespace(match ir.Match) *Node {
 	holds := selects(celast.If(s.isNamespace(), s.Object, namespaceObject), match.NamespaceSelector)
 	if len(match.Namespaces) > 0 {
-		holds = celast.And(fits(s.namespaceName(), match.Namespaces), holds)
+		holds = celast.And(matchesGlobs(s.namespaceName(), match.Namespaces), holds)
 	}
 	if match.ClusterScopedToo {
 		return celast.Or(celast.Not(s.hasNamespace()), holds)
@@ -171,7 +171,7 @@ func (s Subject) name() *Node {
 	return celast.Snippet(`_0.?metadata.?name.orValue(_0.?metadata.?generateName.orValue(""))`, s.Object)
 }
 
-func fits(name *Node, globs []ir.Glob) *Node {
+func matchesGlobs(name *Node, globs []ir.Glob) *Node {
 	var exact []string
 	var terms []*Node
 	for _, glob := range globs {

@@ -101,7 +101,7 @@ func inBaseline(r *rule, step *ir.Step) bool {
 	return step.Gate == "" || (step.Gate == ir.TemplateChanged && r.storedMayDiffer())
 }
 
-func targetChanged(at site, target ir.Path) *node {
+func targetChanged(at cursor, target ir.Path) *node {
 	return celgen.Let("stored", at.stored, func(stored *node) *node {
 		if at.baseline == nil {
 			return differs(at.value, stored, target)

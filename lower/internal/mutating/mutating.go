@@ -102,7 +102,7 @@ func (t *target) lower() (*policySpec, error) {
 }
 
 // constraints narrows the requests that the rules let through, by what no
-// mutation can change: a policy that was passed over once is not asked again.
+// mutation can change: a policy that is skipped once is not reinvoked.
 func (t *target) constraints() ([]metav1.LabelSelectorRequirement, *node) {
 	subject := celgen.Subject{Object: celgen.Object, Kinds: t.kinds}
 	names, globs := admission.ByName(t.excluded)

@@ -11,9 +11,9 @@ import (
 // that all of it has the shape that paths expect.
 func (t *target) typed() bool { return t.facts.Builtin }
 
-// misshapen tells whether something on the way from a site to its cell is no
+// wrongShape tells whether something on the way from a cursor to its cell is no
 // map. It is asked only where no schema would have the server refuse that anyway.
-func (t *target) misshapen(c cell, from *node) *node {
+func (t *target) wrongShape(c cell, from *node) *node {
 	fields, path := c.outer, c.path().Pattern()
 	if c.isColumn {
 		fields = c.inner

@@ -11,8 +11,8 @@ import (
 	"admitc.dev/admitc/lower/internal/celgen"
 )
 
-// site is an item that a step walks, or the object, in all the versions that matter.
-type site struct {
+// cursor is an item that a step walks, or the object, in all the versions that matter.
+type cursor struct {
 	names celgen.Names
 	// value is as the step finds it. stored and baseline are its counterparts.
 	value, stored, baseline *node
@@ -24,9 +24,9 @@ type site struct {
 	selected *node
 }
 
-// enter returns the site of an item of the list at those fields.
-func (s site) enter(fields []string, items *ir.Items, index, item *node) site {
-	inner := site{names: celgen.Names{Object: s.names.Object, Item: item, Parent: s.names.Item}, value: item}
+// enter returns the cursor of an item of the list at those fields.
+func (s cursor) enter(fields []string, items *ir.Items, index, item *node) cursor {
+	inner := cursor{names: celgen.Names{Object: s.names.Object, Item: item, Parent: s.names.Item}, value: item}
 	inner.storedList, inner.identity = celgen.Get(s.stored, fields...), items.Identity
 	inner.stored = counterpart(inner.storedList, index, item, items.Identity)
 	if s.baseline != nil {
@@ -44,7 +44,7 @@ type stepper struct {
 	*pass
 	task
 	stage *stage
-	root  site
+	root  cursor
 	// runs is the part of the step's conditions that is the same for all items.
 	runs *node
 	// applies, if set, is a variable with the whole condition, or a column of them.
@@ -54,7 +54,7 @@ type stepper struct {
 // runStep defines the step's variables, and makes them the latest of their cells.
 func (p *pass) runStep(t task, in *stage, cells *tree) {
 	s := stepper{pass: p, task: t, stage: in}
-	s.root = site{names: celgen.Names{Object: in.input}, value: in.input, stored: celgen.OldObject, selected: celgen.True}
+	s.root = cursor{names: celgen.Names{Object: in.input}, value: in.input, stored: celgen.OldObject, selected: celgen.True}
 	if t.step.Gate == ir.TargetChanged {
 		// A baseline that is the very object at hand has nothing to add.
 		if baseline := p.gates.targetBaseline(); baseline != in.input {
@@ -69,7 +69,7 @@ func (p *pass) runStep(t task, in *stage, cells *tree) {
 		p.check(t.rule, s.runs)
 	}
 	if len(t.units) > 1 && (len(t.step.When) > 0 || len(t.step.Excuses) > 0 || t.step.Gate == ir.TargetChanged) {
-		applies := s.overCell(t.units[0].cell, func(_ *node, at site) *node { return s.condition(at) })
+		applies := s.overCell(t.units[0].cell, func(_ *node, at cursor) *node { return s.condition(at) })
 		s.applies = p.define(t.rule, s.label("applies"), s.comment("where it applies"), applies)
 	}
 	for _, u := range t.units {
@@ -109,7 +109,7 @@ func (s *stepper) due() *node {
 }
 
 // condition tells whether the step edits an item.
-func (s *stepper) condition(at site) *node {
+func (s *stepper) condition(at cursor) *node {
 	terms := []*node{s.runs, at.selected}
 	if s.step.Gate == ir.TargetChanged {
 		terms = append(terms, targetChanged(at, s.step.Target))
@@ -125,7 +125,7 @@ func (s *stepper) condition(at site) *node {
 }
 
 // overCell evaluates the body once, or for a column once for each item.
-func (s *stepper) overCell(c cell, body func(index *node, at site) *node) *node {
+func (s *stepper) overCell(c cell, body func(index *node, at cursor) *node) *node {
 	if !c.isColumn {
 		return body(nil, s.root)
 	}
@@ -134,7 +134,7 @@ func (s *stepper) overCell(c cell, body func(index *node, at site) *node) *node 
 	})
 }
 
-func (s *stepper) enter(from site, fields []string, items *ir.Items, index, item *node) site {
+func (s *stepper) enter(from cursor, fields []string, items *ir.Items, index, item *node) cursor {
 	at := from.enter(fields, items, index, item)
 	if !s.typed() {
 		at.selected = celast.And(celgen.Present(item), at.selected)
@@ -143,31 +143,31 @@ func (s *stepper) enter(from site, fields []string, items *ir.Items, index, item
 }
 
 func (s *stepper) runUnit(u unit, cells *tree) {
-	place, fields := cells.at(u.outer), u.outer
+	written, fields := cells.at(u.outer), u.outer
 	if u.isColumn {
-		place, fields = cells.column(u.outer, s.itemsAt(s.stage, u.outer), u.inner), u.inner
+		written, fields = cells.column(u.outer, s.itemsAt(s.stage, u.outer), u.inner), u.inner
 	}
-	if place.value == nil && u.isList() {
-		place.before = s.found(fields[len(fields)-1], celgen.Get(s.stage.input, fields...))
+	if written.value == nil && u.isList() {
+		written.before = s.found(fields[len(fields)-1], celgen.Get(s.stage.input, fields...))
 	}
-	value := s.overCell(u.cell, func(index *node, at site) *node {
-		before := cmp.Or(place.before, celgen.Get(at.value, fields...))
-		if place.value != nil {
-			before = place.valueAt(index)
+	value := s.overCell(u.cell, func(index *node, at cursor) *node {
+		before := cmp.Or(written.before, celgen.Get(at.value, fields...))
+		if written.value != nil {
+			before = written.valueAt(index)
 		}
 		return celgen.AsDyn(s.after(u, index, at, fields, before))
 	})
 	edit := u.edits[0]
 	path := strings.TrimSuffix(s.step.Each.Join(edit.Path...).String(), "[=…]")
-	place.value = s.define(s.rule, s.label(""), s.comment(string(edit.Op)+" "+path), value)
-	place.effects = place.and(u.effects())
+	written.value = s.define(s.rule, s.label(""), s.comment(string(edit.Op)+" "+path), value)
+	written.effects = written.and(u.effects())
 	if !s.typed() || !total(s.step.Exprs()...) || slices.ContainsFunc(u.edits, mayFail) {
-		s.check(s.rule, place.value)
+		s.check(s.rule, written.value)
 	}
 }
 
-// after returns the next value of the cell, which is at those fields of the site.
-func (s *stepper) after(u unit, index *node, at site, fields []string, before *node) *node {
+// after returns the next value of the cell, which is at those fields of the cursor.
+func (s *stepper) after(u unit, index *node, at cursor, fields []string, before *node) *node {
 	if len(u.walk) > 0 {
 		return celast.If(celast.And(s.runs, at.selected), s.walk(at, fields, u.walk, before), before)
 	}
@@ -180,12 +180,12 @@ func (s *stepper) after(u unit, index *node, at site, fields []string, before *n
 	}
 	edit := u.edits[0]
 	edited := editor{at.names, edit}.apply(before, celgen.Get(at.stored, fields...), edit.Path[len(fields):])
-	return celast.If(condition, celast.If(s.misshapen(u.cell, at.value), celgen.Fail(s.shapeError(u.cell)), edited), before)
+	return celast.If(condition, celast.If(s.wrongShape(u.cell, at.value), celgen.Fail(s.shapeError(u.cell)), edited), before)
 }
 
-// walk edits the items of a list, which is at those fields of the site, or the
+// walk edits the items of a list, which is at those fields of the cursor, or the
 // items further down the path.
-func (s *stepper) walk(from site, fields []string, path ir.Path, list *node) *node {
+func (s *stepper) walk(from cursor, fields []string, path ir.Path, list *node) *node {
 	inner, rest := leadingFields(path[1:])
 	return celgen.Let("items", list, func(list *node) *node {
 		edited := mapIndexed(list, func(index, item *node) *node {
@@ -206,7 +206,7 @@ func (s *stepper) walk(from site, fields []string, path ir.Path, list *node) *no
 }
 
 // editItem gives null for an item that is to go.
-func (s *stepper) editItem(at site, item *node, edits []ir.Edit) *node {
+func (s *stepper) editItem(at cursor, item *node, edits []ir.Edit) *node {
 	edit := edits[0]
 	var edited *node
 	if edit.Op == ir.RemoveNew {

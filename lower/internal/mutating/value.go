@@ -15,7 +15,7 @@ func (e editor) value(value ir.Value) *node {
 	switch {
 	case value.Expr != nil:
 		computed := e.names.Expr(value.Expr)
-		if !mayBeNull(celast.Snippet(value.Expr.Source)) {
+		if !mayBeNull(value.Expr.Tree()) {
 			return computed
 		}
 		return checked(computed, `_0 != null`, "a computed value is null")

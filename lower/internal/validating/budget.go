@@ -38,7 +38,7 @@ func weigh(policy *ir.Policy) (cost, length int) {
 	costOf := func(exprs ...*ir.Expr) (sum int) {
 		for _, expr := range exprs {
 			if expr != nil {
-				sum, length = sum+estimate(celast.Snippet(expr.Source)), length+len(expr.Source)
+				sum, length = sum+estimate(expr.Tree()), length+len(expr.Source)
 			}
 		}
 		return sum
@@ -56,7 +56,7 @@ func weigh(policy *ir.Policy) (cost, length int) {
 			own += costOf(&check.Excuses[i].Items)
 		}
 		for _, loop := range check.Loops {
-			own = looped(celast.Snippet(loop.Source), own)
+			own = looped(loop.Tree(), own)
 		}
 		cost += own
 	}
