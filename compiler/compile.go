@@ -3,8 +3,11 @@
 package compiler
 
 import (
+	"slices"
+
 	"admitc.dev/admitc/compiler/diag"
 	"admitc.dev/admitc/compiler/internal/check"
+	"admitc.dev/admitc/compiler/internal/frontend"
 	"admitc.dev/admitc/compiler/internal/frontend/gatekeeper"
 	"admitc.dev/admitc/compiler/internal/prove"
 	"admitc.dev/admitc/compiler/runtime/ir"
@@ -33,6 +36,9 @@ const (
 	Native  = check.Native
 )
 
+// frontends read other tools' documents. Each sees the specs of those before it.
+var frontends = []frontend.Frontend{gatekeeper.Frontend{}}
+
 // Compile loads, checks and proves the specs. The Program is nil if there is an error.
 func Compile(sources []spec.Source, options Options) (*Program, diag.List) {
 	set, loading := Load(sources)
@@ -45,14 +51,23 @@ func Compile(sources []spec.Source, options Options) (*Program, diag.List) {
 }
 
 // Load is the first half of Compile. With errors, the set holds the specs that have none.
-func Load(sources []spec.Source) (*spec.Set, diag.List) { return spec.Load(sources) }
+func Load(sources []spec.Source) (*spec.Set, diag.List) {
+	return spec.LoadWith(sources, func(d spec.Document) bool {
+		return slices.ContainsFunc(frontends, func(f frontend.Frontend) bool { claimed, isTest := f.Claims(d); return claimed && !isTest })
+	})
+}
+
+// IsSpec reports whether a document is admitc's own, or one that a front end reads.
+func IsSpec(d spec.Document) bool {
+	return d.IsOwn() || slices.ContainsFunc(frontends, func(f frontend.Frontend) bool { claimed, _ := f.Claims(d); return claimed })
+}
 
 // CompileSet is the second half of Compile, and leaves the set as it is. Each
 // phase goes on with the specs that are sound, so that one run finds every error.
 func CompileSet(set *spec.Set, options Options) (*Program, diag.List) {
 	whole := *set
 	environment, _ := ChooseEnvironment(set, options.Environment) // Check reports a bad choice
-	all := gatekeeper.Translate(&whole, check.Target(environment, options.Cluster), environment)
+	all := frontend.Translate(&whole, check.Target(environment, options.Cluster), environment, frontends...)
 	checked, checking := check.Check(&whole, options)
 	program, proving := prove.Prove(checked)
 	all = append(append(all, checking...), proving...).Sorted()

@@ -9,6 +9,7 @@ import (
 	"sync"
 
 	authenticationv1 "k8s.io/api/authentication/v1"
+	"k8s.io/utils/lru"
 
 	"admitc.dev/admitc/compiler/kube"
 	"admitc.dev/admitc/compiler/runtime/eval"
@@ -25,8 +26,8 @@ type Admitter struct {
 	mutations map[string]*mutationReads
 	policies  map[string]*policyReads
 
-	auditEvaluators sync.Map // by the names of the mutations that are left out
-	conditions      sync.Map // compiled conditions on mutability, by their source
+	auditEvaluators *lru.Cache // by the names of the mutations that are left out
+	conditions      sync.Map   // compiled conditions on mutability, of which kube's tables have a few
 }
 
 // Request is one request to admit an object. Admitting it changes none of its parts.
@@ -101,7 +102,7 @@ func New(program *ir.Program, catalog *kube.Catalog) (*Admitter, error) {
 		return nil, err
 	}
 	return &Admitter{
-		program: program, catalog: catalog, cache: cache, evaluator: evaluator,
+		program: program, catalog: catalog, cache: cache, evaluator: evaluator, auditEvaluators: lru.New(64),
 		mutations: readsOfMutations(program), policies: readsOfPolicies(program),
 	}, nil
 }
@@ -154,14 +155,14 @@ func (ad *admission) mutate(ctx context.Context, evaluator *eval.Evaluator) *eva
 		}
 	}
 	if err != nil {
-		return &eval.MutationError{Mutation: ad.culprit(ctx, result.Changed), Step: eval.Whole, Err: err}
+		return &eval.MutationError{Mutation: ad.firstToBreakSchema(ctx, result.Changed), Step: eval.Whole, Err: err}
 	}
 	ad.mutated, ad.final = result.Object, final
 	return nil
 }
 
-// culprit finds the first of the mutations after which the object does not fit its kind.
-func (ad *admission) culprit(ctx context.Context, changed []string) string {
+// firstToBreakSchema finds the first of the mutations after which the object does not fit its kind.
+func (ad *admission) firstToBreakSchema(ctx context.Context, changed []string) string {
 	last := len(changed) - 1
 	prefix := ir.Program{}
 	for _, name := range changed[:last] {

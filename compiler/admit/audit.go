@@ -70,11 +70,11 @@ func (a *Admitter) Audit(ctx context.Context, request Request) (*Audit, error) {
 type auditor struct {
 	*admission
 	Audit
-	// unknown are the places whose values come from what is not known.
-	unknown []unknownPlace
+	// unknown are the fields whose values come from what is not known.
+	unknown []unknownField
 }
 
-type unknownPlace struct {
+type unknownField struct {
 	path  ir.Path
 	needs string
 }
@@ -108,7 +108,7 @@ func (au *auditor) mutateAsFarAsKnown(ctx context.Context) (*eval.Evaluator, err
 // has no checks, so that the trace tells where it would apply.
 func (a *Admitter) auditEvaluator(leftOut []string) (*eval.Evaluator, error) {
 	key := strings.Join(leftOut, " ")
-	cached, _ := a.auditEvaluators.Load(key)
+	cached, _ := a.auditEvaluators.Get(key)
 	if evaluator, known := cached.(*eval.Evaluator); known {
 		return evaluator, nil
 	}
@@ -122,7 +122,7 @@ func (a *Admitter) auditEvaluator(leftOut []string) (*eval.Evaluator, error) {
 	}
 	evaluator, err := a.cache.New(&program)
 	if err == nil {
-		a.auditEvaluators.Store(key, evaluator)
+		a.auditEvaluators.Add(key, evaluator)
 	}
 	return evaluator, err
 }
@@ -144,7 +144,7 @@ func (au *auditor) assess(event eval.Event, failed bool) {
 			keys := ir.Edit{Path: edit.Path}.Exprs()
 			path := step.Each.Join(edit.Path...)
 			if needs := cmp.Or(condition, au.needs(readsOf(keys...))); needs != "" {
-				au.unknown = append(au.unknown, unknownPlace{path, needs})
+				au.unknown = append(au.unknown, unknownField{path, needs})
 			} else {
 				au.assessValue(path, edit.Value)
 			}
@@ -157,7 +157,7 @@ func (au *auditor) assess(event eval.Event, failed bool) {
 	au.listNotJudged("Mutation", event.Name, needs)
 	for i := 0; failed && i < len(rule.Create); i++ {
 		for _, path := range rule.Create[i].Writes() {
-			au.unknown = append(au.unknown, unknownPlace{path, needs})
+			au.unknown = append(au.unknown, unknownField{path, needs})
 		}
 	}
 }
@@ -170,7 +170,7 @@ func (au *auditor) assessValue(path ir.Path, value ir.Value) {
 		}
 	}
 	if needs != "" {
-		au.unknown = append(au.unknown, unknownPlace{path, needs})
+		au.unknown = append(au.unknown, unknownField{path, needs})
 	}
 	for name, field := range value.Map {
 		au.assessValue(path.Join(ir.Segment{Field: name}), field)
@@ -185,9 +185,9 @@ func (au *auditor) needs(reads []ir.Read) string {
 	if slices.ContainsFunc(reads, isOfUser) {
 		return needsUser
 	}
-	for _, place := range au.unknown {
-		if slices.ContainsFunc(reads, func(read ir.Read) bool { return read.Root == ir.VarObject && sees(read, place.path) }) {
-			return place.needs
+	for _, field := range au.unknown {
+		if slices.ContainsFunc(reads, func(read ir.Read) bool { return read.Root == ir.VarObject && sees(read, field.path) }) {
+			return field.needs
 		}
 	}
 	if slices.ContainsFunc(reads, isOfOldObject) {

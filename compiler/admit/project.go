@@ -11,11 +11,11 @@ import (
 	"admitc.dev/admitc/compiler/runtime/ir"
 )
 
-// place is one place in an object, at each stage of admission. Nil is absent.
+// stagedValue is one value in an object, at each stage of admission. Nil is absent.
 //
 // Mutations run on the defaulted object, but people want their own file back.
 // So the changes from defaulted to mutated are carried over to the input.
-type place struct {
+type stagedValue struct {
 	schema *kube.Schema
 
 	input     any // as written
@@ -33,7 +33,7 @@ type place struct {
 
 // projection returns the object as its author would have written it with the mutations' changes.
 func (ad *admission) projection() map[string]any {
-	root := place{schema: ad.kind.Schema, input: ad.given.Object, defaulted: ad.defaulted, mutated: ad.mutated, final: ad.final}
+	root := stagedValue{schema: ad.kind.Schema, input: ad.given.Object, defaulted: ad.defaulted, mutated: ad.mutated, final: ad.final}
 	if ad.request.Operation == ir.Update {
 		root.oldInput, root.oldDefaulted = ad.given.OldObject, ad.request.OldObject
 	}
@@ -73,7 +73,7 @@ func below(paths []ir.Path, segment ir.Segment) (rest []ir.Path) {
 
 // project returns the input with the mutations' changes. It may share parts with
 // any of the stages.
-func (p place) project() any {
+func (p stagedValue) project() any {
 	switch {
 	case p.pinned != nil && p.mutated != nil && p.final != nil:
 	case ir.Equal(p.defaulted, p.final):
@@ -94,7 +94,7 @@ func (p place) project() any {
 	return p.final
 }
 
-func (p place) projectMap(mutated map[string]any) any {
+func (p stagedValue) projectMap(mutated map[string]any) any {
 	input, _ := p.input.(map[string]any)
 	result := make(map[string]any, len(input))
 	for _, fields := range []map[string]any{input, mutated} {
@@ -116,12 +116,12 @@ func (p place) projectMap(mutated map[string]any) any {
 	return result
 }
 
-func (p place) field(name string) place {
+func (p stagedValue) field(name string) stagedValue {
 	get := func(value any) any {
 		fields, _ := value.(map[string]any)
 		return fields[name]
 	}
-	return place{
+	return stagedValue{
 		schema: fieldSchema(p.schema, name),
 		input:  get(p.input), defaulted: get(p.defaulted), mutated: get(p.mutated), final: get(p.final),
 		oldInput: get(p.oldInput), oldDefaulted: get(p.oldDefaulted),
@@ -129,7 +129,7 @@ func (p place) field(name string) place {
 	}
 }
 
-// fieldSchema and itemSchema take nil for a place of which nothing is known.
+// fieldSchema and itemSchema take nil for a value of which nothing is known.
 func fieldSchema(schema *kube.Schema, name string) *kube.Schema {
 	if schema == nil {
 		return nil
@@ -145,7 +145,7 @@ func itemSchema(list *kube.Schema) (item *kube.Schema, keys []string) {
 }
 
 // projectList relies on defaulting keeping items in place: it only ever appends.
-func (p place) projectList(mutated []any) any {
+func (p stagedValue) projectList(mutated []any) any {
 	schema, keys := itemSchema(p.schema)
 	final, _ := p.final.([]any)
 	defaulted, _ := p.defaulted.([]any)
@@ -154,7 +154,7 @@ func (p place) projectList(mutated []any) any {
 
 	result := make([]any, 0, len(mutated))
 	for i := range mutated {
-		item := place{
+		item := stagedValue{
 			schema: schema, mutated: mutated[i], final: itemAt(final, i),
 			input: itemAt(p.input, sources[i]), defaulted: itemAt(defaulted, sources[i]),
 			oldInput: itemAt(p.oldInput, oldSources[i]), oldDefaulted: itemAt(old, oldSources[i]),
@@ -181,7 +181,7 @@ func itemAt(list any, index int) any {
 }
 
 // align returns, for each mutated item, the index of the earlier item that it
-// came from, or -1. Surer signs go first: equality, then keys, then likeness.
+// came from, or -1. It pairs equal items first, then those with the same keys, then similar ones.
 func align(mutated, final, earlier []any, keys []string) []int {
 	sources := slices.Repeat([]int{-1}, len(mutated))
 	taken := make([]bool, len(earlier))

@@ -26,8 +26,8 @@ func appendUnknown(found []string, schema *kube.Schema, value any, path []string
 			if field := schema.Field(name); field != nil {
 				found = appendUnknown(found, field, part, append(path, ".", name))
 			} else {
-				place := strings.TrimPrefix(strings.Join(path, "")+"."+name, ".")
-				found = append(found, "unknown field "+place+diag.DidYouMean(name, schema.FieldNames()))
+				where := strings.TrimPrefix(strings.Join(path, "")+"."+name, ".")
+				found = append(found, "unknown field "+where+diag.DidYouMean(name, schema.FieldNames()))
 			}
 		}
 	} else if items, ok := value.([]any); ok && schema.Type == kube.List {

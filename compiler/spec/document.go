@@ -61,11 +61,6 @@ func (d Document) Text(node *yaml.Node) Text {
 	return Text{Value: node.Value, Pos: d.At(node), written: &scalar{node, d.lines}}
 }
 
-// IsSpec reports whether the document is admitc's or Gatekeeper's, or is meant to be.
-func (d Document) IsSpec() bool { return isMeantAsOwn(d) || d.isGatekeepers() }
-
-func (d Document) isGatekeepers() bool { return strings.HasSuffix(d.Group(), ".gatekeeper.sh") }
-
 // Name returns metadata.name.
 func (d Document) Name() Text { return d.Text(document.Field(d.Node, "metadata", "name")) }
 

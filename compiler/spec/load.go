@@ -19,17 +19,19 @@ const (
 	APIVersion = Group + "/v1"
 )
 
-// Load reads the sources' specs, and checks their shape and names. It reports every
+// LoadWith reads the sources' specs, and checks their shape and names. It reports every
 // error, and the Set holds the specs that had none, or only misspelt keys: later
-// phases can then find their other errors in the same run.
-func Load(sources []Source) (*Set, diag.List) {
-	l := loader{declared: map[Ref]diag.Pos{}}
+// phases can then find their other errors in the same run. isRule tells the foreign
+// documents that count as specs.
+func LoadWith(sources []Source, isRule func(Document) bool) (*Set, diag.List) {
+	l := loader{declared: Declared{}}
 	sources = slices.SortedStableFunc(slices.Values(sources), func(a, b Source) int { return cmp.Compare(a.Name, b.Name) })
 	for _, source := range sources {
 		documents, problems := Documents(source)
 		l.problems = append(l.problems, problems...)
 		for _, d := range documents {
 			l.add(d)
+			l.foundSpec = l.foundSpec || isRule(d)
 		}
 	}
 	if !l.foundSpec && !l.problems.HasErrors() {
@@ -39,9 +41,7 @@ func Load(sources []Source) (*Set, diag.List) {
 		}
 		l.problems.Errorf(diag.Spec, pos, noSpec)
 	}
-	sortByName(l.set.Mutations, func(m Mutation) string { return m.Name.Value })
-	sortByName(l.set.Policies, func(p Policy) string { return p.Name.Value })
-	sortByName(l.set.Exceptions, func(e Exception) string { return e.Name.Value })
+	l.set.SortRules()
 	sortByName(l.set.Environments, func(e Environment) string { return e.Name.Value })
 	sortByName(l.set.Tests, func(t Test) string { return t.Name.Value })
 	sortByName(l.set.CRDs, func(c CRD) string { return c.Definition.Name })
@@ -55,40 +55,39 @@ const noSpec = "found no spec: no input has a Mutation, Policy or Environment of
 func IsNoSpec(problem *diag.Diagnostic) bool { return problem.Message == noSpec }
 
 func sortByName[T any](specs []T, name func(T) string) {
-	slices.SortFunc(specs, func(a, b T) int { return cmp.Compare(name(a), name(b)) })
+	slices.SortStableFunc(specs, func(a, b T) int { return cmp.Compare(name(a), name(b)) })
 }
 
 type loader struct {
 	set       Set
 	problems  diag.List
-	declared  map[Ref]diag.Pos
+	declared  Declared
 	foundSpec bool
 }
 
 func (l *loader) add(d Document) {
-	switch group := d.Group(); {
+	switch {
 	case d.APIVersion == APIVersion:
 		l.addOwn(d)
-	case isMeantAsOwn(d):
+	case d.IsOwn():
 		l.set.Broken = append(l.set.Broken, Ref{d.Kind, d.Name().Value})
 		if d.APIVersion == "" {
 			l.problems.Errorf(diag.Spec, d.Pos, "this %s needs apiVersion: %s", d.Kind, APIVersion)
 		} else {
 			l.problems.Errorf(diag.Spec, d.At(document.Field(d.Node, "apiVersion")), "unknown apiVersion %q; did you mean %q?", d.APIVersion, APIVersion)
 		}
-	case d.isGatekeepers():
-		l.set.Gatekeeper = append(l.set.Gatekeeper, d)
-		l.foundSpec = l.foundSpec || group != "test.gatekeeper.sh"
-	case group == apiextensionsv1.GroupName && d.Kind == "CustomResourceDefinition":
+	case d.Group() == apiextensionsv1.GroupName && d.Kind == "CustomResourceDefinition":
 		l.addCRD(d)
 	case (d.APIVersion == "" || d.Kind == "") && !d.IsKustomizes():
-		l.problems.Warnf(diag.Spec, d.Pos, "this document is passed over: it lacks apiVersion or kind")
+		l.problems.Warnf(diag.Spec, d.Pos, "this document is ignored: it lacks apiVersion or kind")
+	default:
+		l.set.addForeign(d)
 	}
 }
 
-// isMeantAsOwn finds a spec with a wrong apiVersion, which must not pass for some
-// other tool's document: a policy would be dropped in silence.
-func isMeantAsOwn(d Document) bool {
+// IsOwn reports whether the document is admitc's, even with a wrong apiVersion. If
+// it were taken for another tool's, a policy would be dropped in silence.
+func (d Document) IsOwn() bool {
 	group, _, _ := strings.Cut(strings.ToLower(d.APIVersion), "/")
 	if group == Group {
 		return true
@@ -123,7 +122,7 @@ func addSpec[T any](l *loader, d Document, specs *[]T) {
 	var decoded T
 	result := d.decode(&decoded)
 	l.problems = append(l.problems, result.problems...)
-	if !l.declare(d) {
+	if !l.declared.Add(d, &l.problems) {
 		return
 	}
 	if result.problems.HasErrors() {
@@ -134,15 +133,18 @@ func addSpec[T any](l *loader, d Document, specs *[]T) {
 	}
 }
 
-// declare reports whether the document is the first of its kind with its name.
-func (l *loader) declare(d Document) bool {
+// Declared has the position of each name that a document has declared.
+type Declared map[Ref]diag.Pos
+
+// Add reports whether the document is the first of its kind with its name.
+func (declared Declared) Add(d Document, problems *diag.List) bool {
 	name := d.Name()
-	first, taken := l.declared[Ref{d.Kind, name.Value}]
+	first, taken := declared[Ref{d.Kind, name.Value}]
 	if !taken || name.Value == "" {
-		l.declared[Ref{d.Kind, name.Value}] = name.Pos
+		declared[Ref{d.Kind, name.Value}] = name.Pos
 		return true
 	}
-	problem := l.problems.Errorf(diag.Spec, name.Pos, "duplicate name: %s %q is declared twice", d.Kind, name.Value)
+	problem := problems.Errorf(diag.Spec, name.Pos, "duplicate name: %s %q is declared twice", d.Kind, name.Value)
 	problem.Names = []string{name.Value}
 	problem.Notes = []diag.Note{{Message: "first declared here", Pos: first}}
 	return false
@@ -150,7 +152,7 @@ func (l *loader) declare(d Document) bool {
 
 func (l *loader) addCRD(d Document) {
 	if want := apiextensionsv1.SchemeGroupVersion.String(); d.APIVersion != want {
-		l.problems.Warnf(diag.Spec, d.Pos, "this CustomResourceDefinition is passed over: only %s is read", want)
+		l.problems.Warnf(diag.Spec, d.Pos, "this CustomResourceDefinition is ignored: only %s is read", want)
 		return
 	}
 	definition := new(apiextensionsv1.CustomResourceDefinition)
@@ -168,7 +170,7 @@ func (l *loader) addCRD(d Document) {
 	}
 	// Two charts may well vendor the same one.
 	isCopy := slices.ContainsFunc(l.set.CRDs, func(c CRD) bool { return reflect.DeepEqual(c.Definition.Spec, definition.Spec) })
-	if !isCopy && l.declare(d) {
+	if !isCopy && l.declared.Add(d, &l.problems) {
 		l.set.CRDs = append(l.set.CRDs, CRD{Pos: d.Pos, Definition: definition})
 	}
 }

@@ -35,9 +35,8 @@ type Mutation struct {
 	Params    *Value     `spec:"params,map"`
 	Variables []Variable `spec:"variables"`
 	Steps     []Step     `spec:"steps,required"`
-	// Gatekeeper gives the spec Gatekeeper's meaning: its matching of
-	// cluster-scoped objects, its image rewriting, and its creating of list items
-	// in the middle of a path. Match.Operations may then leave out an operation.
+	Semantics Semantics
+	// Gatekeeper asks for the Semantics of Gatekeeper's front end.
 	Gatekeeper bool
 }
 
@@ -65,7 +64,7 @@ type Step struct {
 	When     Text `spec:"when"`
 	OnUpdate Text `spec:"onUpdate" enum:"Keep,IfChanged,Always,Never"`
 
-	// Walked, in a Gatekeeper mutation, is how many of the path's list selectors
+	// Walked, with Semantics.SelectorsCreate, is how many of the path's list selectors
 	// only select. Those after them create the item that they do not find.
 	Walked int
 }
@@ -82,9 +81,9 @@ type Policy struct {
 	Variables []Variable `spec:"variables"`
 	Checks    []Check    `spec:"checks,required"`
 	// Untyped CEL is not held to the kinds' schemas, nor to the fields of Params.
-	Untyped bool `spec:"untyped"`
-	// Gatekeeper gives the spec Gatekeeper's meaning: its matching, and a Pod's
-	// subresources judged whole. Its CEL is not held to the kinds' schemas.
+	Untyped   bool `spec:"untyped"`
+	Semantics Semantics
+	// Gatekeeper asks for the Semantics of Gatekeeper's front end.
 	Gatekeeper bool
 }
 
@@ -117,4 +116,12 @@ type Provider struct {
 	URL            string
 	CABundle       string // PEM
 	TimeoutSeconds int
+}
+
+// Strings returns the texts' values.
+func Strings[S ~string](texts []Text) (values []S) {
+	for _, text := range texts {
+		values = append(values, S(text.Value))
+	}
+	return values
 }

@@ -8,7 +8,7 @@ import (
 	"admitc.dev/admitc/compiler/diag"
 )
 
-// labelSelector is metav1.LabelSelector with places.
+// labelSelector is metav1.LabelSelector with positions.
 type labelSelector struct {
 	MatchLabels      map[string]Text    `spec:"matchLabels"`
 	MatchExpressions []labelRequirement `spec:"matchExpressions"`

@@ -1,4 +1,4 @@
-// Package spec reads YAML into specs, keeping the place of everything.
+// Package spec reads YAML into specs, keeping the position of everything.
 package spec
 
 import (
@@ -38,10 +38,19 @@ type Set struct {
 	Providers    []Provider
 	CRDs         []CRD
 	Tests        []Test
-	// Gatekeeper's documents are left to its front end, in the order of their places.
-	Gatekeeper []Document
+	// Foreign are all other documents, which front ends may claim, in the order of
+	// their positions. Gatekeeper's are kept apart; TakeForeign looks in both.
+	Foreign, Gatekeeper []Document
 	// Broken are the specs that have errors, and may have been left out.
 	Broken []Ref
+}
+
+// SortRules sorts the lists to which a front end can add.
+func (s *Set) SortRules() {
+	sortByName(s.Mutations, func(m Mutation) string { return m.Name.Value })
+	sortByName(s.Policies, func(p Policy) string { return p.Name.Value })
+	sortByName(s.Exceptions, func(e Exception) string { return e.Name.Value })
+	sortByName(s.Providers, func(p Provider) string { return p.Name.Value })
 }
 
 // Ref names a spec.

@@ -11,7 +11,7 @@ import (
 	"admitc.dev/admitc/compiler/document"
 )
 
-// Value is JSON with places, in which parts may be computed. At most one field
+// Value is JSON with positions, in which parts may be computed. At most one field
 // beside Pos is set; none means null.
 type Value struct {
 	Pos diag.Pos
@@ -41,7 +41,7 @@ type Lookup struct {
 	Default       Text `spec:"default"`
 }
 
-// ValueOf returns plain JSON as a Value, with every part at one place.
+// ValueOf returns plain JSON as a Value, with every part at one position.
 func ValueOf(plain any, pos diag.Pos) Value {
 	value := Value{Pos: pos}
 	switch plain := plain.(type) {
@@ -86,6 +86,14 @@ func (v Value) Plain() (plain any, constant bool) {
 		return items, true
 	}
 	return v.Scalar, true
+}
+
+// Field returns a map's field, or nil.
+func (v Value) Field(name string) *Value {
+	if i := slices.IndexFunc(v.Map, func(e Entry) bool { return e.Key.Value == name }); i >= 0 {
+		return &v.Map[i].Value
+	}
+	return nil
 }
 
 // Written returns a scalar as it was typed: 1.30 where Scalar is 1.3, yes where it

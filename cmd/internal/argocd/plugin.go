@@ -118,7 +118,7 @@ func (c Call) Claims(sources []spec.Source) bool {
 		}
 		documents, _ := spec.Documents(source)
 		if slices.ContainsFunc(documents, func(d spec.Document) bool {
-			return d.Kind == "Compile" || !d.IsSpec() && d.Kind != "CustomResourceDefinition"
+			return d.Kind == "Compile" || !compiler.IsSpec(d) && d.Kind != "CustomResourceDefinition"
 		}) {
 			return false
 		}

@@ -68,7 +68,7 @@ func objections(f *Finding) map[string]objection {
 func compare(before, after *Finding) *Difference {
 	d := &Difference{Subject: after.Subject, Before: before.Verdict, After: after.Verdict, notJudged: after.NotJudged}
 	d.addGains(before, after, NewlyDenied, NewlyWarned)
-	// A rule that could not be judged has not relented.
+	// A rule that could not be judged has not become less strict.
 	if after.Failure == nil {
 		d.addGains(after, before, NoLongerDenied, NoLongerWarned)
 		d.addDrift(before, after)

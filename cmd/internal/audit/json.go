@@ -2,8 +2,9 @@ package audit
 
 import (
 	"encoding/json"
-	"fmt"
+	"errors"
 	"io"
+	"strings"
 
 	"admitc.dev/admitc/cmd/internal/report"
 )
@@ -30,19 +31,11 @@ func (j *jsonStream) close(summary any) error {
 	if err != nil {
 		return err
 	}
-	if err := j.results.Close(); err != nil {
+	if err := errors.Join(j.results.Close(), j.faults.Close()); err != nil {
 		return err
 	}
-	if err := j.faults.Close(); err != nil {
-		return err
-	}
-	if _, err := io.WriteString(j.w, ",\n\"errors\": "); err != nil {
-		return err
-	}
-	if _, err := io.Copy(j.w, j.heldFaults.reader()); err != nil {
-		return err
-	}
-	_, err = fmt.Fprintf(j.w, ",\n\"summary\": %s}\n", encoded)
+	_, err = io.Copy(j.w, io.MultiReader(
+		strings.NewReader(",\n\"errors\": "), j.heldFaults.reader(), strings.NewReader(",\n\"summary\": "+string(encoded)+"}\n")))
 	return err
 }
 

@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"admitc.dev/admitc/compiler"
+	"admitc.dev/admitc/compiler/admit"
 	"admitc.dev/admitc/compiler/diag"
 	"admitc.dev/admitc/compiler/spec"
 	"admitc.dev/admitc/lower"
@@ -22,7 +23,7 @@ type Result struct {
 	// Program and Output are nil if Diagnostics has an error.
 	Program *compiler.Program
 	Output  *lower.Output
-	// Diagnostics are those of every phase, loading included, by place.
+	// Diagnostics are those of every phase, loading included, by position.
 	Diagnostics diag.List
 }
 
@@ -49,6 +50,11 @@ func (s *Specs) Compile(options compiler.Options) (*Result, error) {
 		}
 	}
 	return result, nil
+}
+
+// Admitter answers as the cluster will once the result is applied.
+func (r *Result) Admitter() (*admit.Admitter, error) {
+	return admit.New(r.Output.Effective(), r.Program.Catalog())
 }
 
 // add takes a phase's diagnostics, and reports whether the next phase may run.

@@ -99,11 +99,11 @@ func (i *impactCommand) admitters(cmd *cobra.Command) (before, after *admit.Admi
 	if err != nil {
 		return nil, nil, err
 	}
-	if err := printObstacles(cmd, slices.Concat(sources, toSources), slices.Concat(from.Diagnostics, to.Diagnostics)); err != nil {
+	if err := printErrors(cmd, slices.Concat(sources, toSources), slices.Concat(from.Diagnostics, to.Diagnostics)); err != nil {
 		return nil, nil, err
 	}
-	if before, err = admitterOf(from); err == nil {
-		after, err = admitterOf(to)
+	if before, err = from.Admitter(); err == nil {
+		after, err = to.Admitter()
 	}
 	return before, after, err
 }

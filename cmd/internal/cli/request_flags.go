@@ -66,23 +66,18 @@ func (f *requestFlags) admitter(cmd *cobra.Command) (*admit.Admitter, error) {
 	}
 	result, err := build.Load(sources).Compile(f.options())
 	if err == nil {
-		err = printObstacles(cmd, sources, result.Diagnostics)
+		err = printErrors(cmd, sources, result.Diagnostics)
 	}
 	if err != nil {
 		return nil, err
 	}
-	return admitterOf(result)
+	return result.Admitter()
 }
 
-// printObstacles is printDiagnostics for a command that is about objects. It leaves
+// printErrors is printDiagnostics for a command that is about objects. It leaves
 // warnings to verify, but for an expired Exception, which changes the answers.
-func printObstacles(cmd *cobra.Command, sources []spec.Source, diagnostics diag.List) error {
+func printErrors(cmd *cobra.Command, sources []spec.Source, diagnostics diag.List) error {
 	return printDiagnostics(cmd, sources, slices.DeleteFunc(slices.Clone(diagnostics), func(d *diag.Diagnostic) bool {
 		return d.Severity == diag.Warning && d.Code != diag.Expired
 	}))
-}
-
-// admitterOf answers as the cluster will once the result is applied.
-func admitterOf(result *build.Result) (*admit.Admitter, error) {
-	return admit.New(result.Output.Effective(), result.Program.Catalog())
 }

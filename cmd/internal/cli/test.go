@@ -78,7 +78,7 @@ func (t *testCommand) run(cmd *cobra.Command, paths []string) error {
 		results.Cases = append(results.Cases, runner.RunGator(cmd.Context(), found, version)...)
 	}
 	problems = slices.Concat(problems, diagnostics, runner.Problems)
-	if err := printObstacles(cmd, slices.Concat(sources, runner.Sources), problems); err != nil {
+	if err := printErrors(cmd, slices.Concat(sources, runner.Sources), problems); err != nil {
 		return err
 	}
 	if len(results.Cases) == 0 {
@@ -121,7 +121,7 @@ func (t *testCommand) targets(specs *build.Specs, diagnostics *diag.List) func(s
 		*diagnostics = append(*diagnostics, result.Diagnostics...)
 		compiled[options.Environment] = nil
 		if result.Output != nil {
-			admitter, err := admitterOf(result)
+			admitter, err := result.Admitter()
 			if err != nil {
 				return nil, err
 			}

@@ -108,7 +108,7 @@ func (r runner) prepare(test gatekeeper.SuiteTest, outcome *Result) *eval.Evalua
 }
 
 func (r runner) compile(sources []spec.Source) (*ir.Program, diag.List) {
-	set, problems := spec.Load(sources)
+	set, problems := compiler.Load(sources)
 	problems = append(problems, gatekeeper.TranslateForSuite(set, r.target)...)
 	var policies []ir.Policy
 	if !problems.HasErrors() {

@@ -23,7 +23,7 @@ func (f *function) admit(ctx context.Context, compiled *build.Result) ([]*yaml.R
 	if len(f.items) == 0 {
 		return nil, errors.New("mode Admit got no resources to judge; list the Compile under transformers, not generators")
 	}
-	admitter, err := admit.New(compiled.Output.Effective(), compiled.Program.Catalog())
+	admitter, err := compiled.Admitter()
 	if err != nil {
 		return nil, err
 	}

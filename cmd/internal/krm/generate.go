@@ -9,6 +9,7 @@ import (
 	"sigs.k8s.io/kustomize/kyaml/yaml"
 
 	"admitc.dev/admitc/cmd/internal/build"
+	"admitc.dev/admitc/compiler"
 	"admitc.dev/admitc/compiler/diag"
 )
 
@@ -25,7 +26,7 @@ func (f *function) generate(compiled *build.Result) ([]*yaml.RNode, error) {
 	}
 	var output []*yaml.RNode
 	for _, item := range f.items {
-		if item.isLocal() || !item.IsSpec() && !isGenerated[identify(item.node)] {
+		if item.isLocal() || !compiler.IsSpec(item.Document) && !isGenerated[identify(item.node)] {
 			output = append(output, item.node)
 		}
 	}

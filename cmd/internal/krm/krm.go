@@ -122,11 +122,7 @@ func (f *function) compile() (*build.Result, error) {
 
 // sources returns the files under the config's paths, and the specs among the items.
 func (f *function) sources() ([]spec.Source, error) {
-	var paths []string
-	for _, path := range f.config.Paths {
-		paths = append(paths, path.Value)
-	}
-	files, err := build.Read(paths, strings.NewReader(""))
+	files, err := build.Read(spec.Strings[string](f.config.Paths), strings.NewReader(""))
 	if err != nil {
 		return nil, err
 	}
@@ -134,7 +130,7 @@ func (f *function) sources() ([]spec.Source, error) {
 	for _, item := range f.items {
 		// kpt hands over every file of a package, those under paths too.
 		isRead := slices.ContainsFunc(files, item.isFrom)
-		if !isRead && (item.IsSpec() || item.Kind == "CustomResourceDefinition") {
+		if !isRead && (compiler.IsSpec(item.Document) || item.Kind == "CustomResourceDefinition") {
 			sources = append(sources, item.source)
 		}
 	}

@@ -14,7 +14,7 @@ import (
 	"admitc.dev/admitc/compiler/spec"
 )
 
-// Object is a Kubernetes object with the place where it starts, if it has one.
+// Object is a Kubernetes object with the position where it starts, if it has one.
 type Object struct {
 	Pos     diag.Pos
 	Content map[string]any

@@ -64,7 +64,7 @@ func wrongVerdict(want string, result *admit.Result) string {
 }
 
 func wrongMutations(expected []spec.Text, got []string) string {
-	want, got := slices.Sorted(slices.Values(values(expected))), slices.Sorted(slices.Values(got))
+	want, got := slices.Sorted(slices.Values(spec.Strings[string](expected))), slices.Sorted(slices.Values(got))
 	if expected == nil || slices.Equal(want, got) {
 		return ""
 	}

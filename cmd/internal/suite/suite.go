@@ -138,7 +138,7 @@ func (r *Runner) request(c spec.TestCase) admit.Request {
 	}
 	if c.User.Given() {
 		request.User = &authenticationv1.UserInfo{Username: c.User.Value}
-		request.User.Groups = values(c.Groups)
+		request.User.Groups = spec.Strings[string](c.Groups)
 	} else if len(c.Groups) > 0 {
 		r.Problems.Errorf(diag.Spec, c.Groups[0].Pos, "groups need a user")
 	}
@@ -180,12 +180,4 @@ func (r *Runner) objectFile(file spec.Text) map[string]any {
 		r.Problems.Errorf(diag.Spec, file.Pos, "%s holds %d objects, and a case takes one", file.Value, len(objects))
 	}
 	return nil
-}
-
-func values(texts []spec.Text) []string {
-	plain := make([]string, len(texts))
-	for i, text := range texts {
-		plain[i] = text.Value
-	}
-	return plain
 }

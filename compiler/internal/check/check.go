@@ -1,7 +1,6 @@
 package check
 
 import (
-	"cmp"
 	"slices"
 	"time"
 
@@ -31,7 +30,7 @@ type Cluster struct {
 	MutatingPolicyVersion string
 }
 
-// Check turns specs into IR. With errors, the result holds the specs that have none.
+// Check turns specs, which must be sorted, into IR. With errors, the result holds the specs that have none.
 func Check(set *spec.Set, options Options) (*Checked, diag.List) {
 	c := &checker{set: set, types: map[string]typing{}, versions: map[kube.GroupKind]string{}}
 	c.environment(options)
@@ -46,20 +45,19 @@ func Check(set *spec.Set, options Options) (*Checked, diag.List) {
 			Name: provider.Name.Value, URL: provider.URL, CABundle: provider.CABundle, TimeoutSeconds: provider.TimeoutSeconds,
 		})
 	}
-	for _, exception := range byName(set.Exceptions, func(e spec.Exception) spec.Text { return e.Name }) {
+	for _, exception := range set.Exceptions {
 		c.exception(exception, options.Now)
 	}
-	for _, mutation := range byName(set.Mutations, func(m spec.Mutation) spec.Text { return m.Name }) {
+	for _, mutation := range set.Mutations {
 		c.mutation(mutation)
 	}
-	for _, policy := range byName(set.Policies, func(p spec.Policy) spec.Text { return p.Name }) {
+	for _, policy := range set.Policies {
 		c.policy(policy)
 	}
 	for _, exception := range c.exceptions {
 		exception.finish()
 	}
 	c.dropMissingPredecessors()
-	slices.SortFunc(c.Providers, func(a, b ir.Provider) int { return cmp.Compare(a.Name, b.Name) })
 	return &c.Checked, firstAtEachPosition(c.List)
 }
 
@@ -97,10 +95,6 @@ func firstAtEachPosition(list diag.List) diag.List {
 	})
 }
 
-func byName[T any](specs []T, name func(T) spec.Text) []T {
-	return slices.SortedFunc(slices.Values(specs), func(a, b T) int { return cmp.Compare(name(a).Value, name(b).Value) })
-}
-
 // The kinds of spec that others refer to by name.
 const (
 	mutationKind = "Mutation"
@@ -130,8 +124,4 @@ func mapped[From, To any](items []From, convert func(From) To) []To {
 		converted = append(converted, convert(item))
 	}
 	return converted
-}
-
-func values[T ~string](texts []spec.Text) []T {
-	return mapped(texts, func(text spec.Text) T { return T(text.Value) })
 }

@@ -14,9 +14,8 @@ import (
 type draft struct {
 	*exprContext
 	*step
-	kind kind
-	// gatekeeper gives the step the meaning that it has there.
-	gatekeeper bool
+	kind      kind
+	semantics spec.Semantics
 	// whole is the path from the object on, and each the part of it that only selects.
 	whole, each ir.Path
 	// structural conditions come from the path, and hold whatever onUpdate says.
@@ -35,7 +34,7 @@ func (d *draft) split(noCreation bool) {
 	// item is the item of the selector of that number, from 1.
 	item := len(ends)
 	switch creates := d.creates(); {
-	case d.gatekeeper:
+	case d.semantics.SelectorsCreate:
 		item = min(d.Walked, len(ends))
 	case creates && (len(ends) > 1 || !usesItem), d.removesByKey() && !usesItem && !usesSelf:
 		// The item to create does not exist yet, so the one around it is meant.

@@ -15,15 +15,15 @@ type exception struct {
 	written spec.Exception
 	kinds   []kind
 	match   ir.Match
-	// sought is set once a rule of its has been compiled, and applied once it can
+	// referenced is set once a rule of its has been compiled, and applied once it can
 	// excuse something there.
-	sought, applied bool
+	referenced, applied bool
 }
 
 func (c *checker) exception(written spec.Exception, now time.Time) {
 	e := &exception{source: c.newSource(written.Name.Value, nil), written: written}
 	sound := c.passes(func() {
-		e.kinds, e.match = c.kinds(written.Match.Kinds, true, false), c.match(written.Match, false)
+		e.kinds, e.match = c.kinds(written.Match.Kinds, true, spec.Semantics{}), c.match(written.Match, spec.Semantics{})
 		e.validate()
 	})
 	if !e.expired(now) && sound {
@@ -76,7 +76,7 @@ func (e *exception) expired(now time.Time) bool {
 
 func (e *exception) finish() {
 	e.report()
-	if e.sought && !e.applied {
+	if e.referenced && !e.applied {
 		e.Warnf(diag.Ineffective, e.written.Name.Pos, "the Exception %s can excuse nothing: its rules match none of its kinds, "+
 			"or it has items and they walk no list", e.name).Names = []string{e.name}
 	}
@@ -96,10 +96,10 @@ func (c *checker) exceptionsFrom(specKind, name string, at *exprContext) *applie
 		if specKind == mutationKind {
 			names = e.written.Mutations
 		}
-		if !slices.Contains(values[string](names), name) {
+		if !slices.Contains(spec.Strings[string](names), name) {
 			continue
 		}
-		e.sought = true
+		e.referenced = true
 		if compiled, applies := e.compileAt(at.reading(e.source), specKind); applies {
 			e.applied = e.applied || !compiled.ItemsOnly
 			all.from, all.compiled = append(all.from, e), append(all.compiled, compiled)
@@ -109,7 +109,7 @@ func (c *checker) exceptionsFrom(specKind, name string, at *exprContext) *applie
 }
 
 func (e *exception) compileAt(at *exprContext, specKind string) (ir.Exception, bool) {
-	compiled := ir.Exception{Name: e.name, Match: e.match, ItemsOnly: e.written.Items.Given(), Operations: values[ir.Operation](e.written.Match.Operations)}
+	compiled := ir.Exception{Name: e.name, Match: e.match, ItemsOnly: e.written.Items.Given(), Operations: spec.Strings[ir.Operation](e.written.Match.Operations)}
 	for _, k := range e.kinds {
 		if slices.ContainsFunc(at.envs, func(v *kindEnv) bool { return v.kind.Overlaps(k.Kind) }) {
 			compiled.Kinds = append(compiled.Kinds, k.Kind)

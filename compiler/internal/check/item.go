@@ -16,7 +16,7 @@ import (
 func (d *draft) finder(item ir.Value, list ir.Path) (ir.Segment, bool) {
 	schema := d.kind.schemaAt(list)
 	items := &ir.Items{Identity: identity(schema)}
-	if items.Identity == nil || (d.gatekeeper && d.verb != merge) {
+	if items.Identity == nil || (d.semantics.WholeItems && d.verb != merge) {
 		whole := ir.Key{Value: item, Stored: d.storedForm(item, schema.At(kube.Path{ir.Any}))}
 		return ir.Segment{Items: &ir.Items{Where: []ir.Key{whole}}}, true
 	}

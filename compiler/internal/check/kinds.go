@@ -35,14 +35,14 @@ func (k kind) mayBePod() bool   { return k.Covers("", "Pod") }
 func irKinds(kinds []kind) []ir.Kind { return mapped(kinds, func(k kind) ir.Kind { return k.Kind }) }
 
 // kinds resolves a match's kinds, sorted, and without those that a wildcard
-// among them covers. Gatekeeper's specs may name kinds that the target lacks.
-func (c *checker) kinds(names []spec.Text, forPolicy, gatekeeper bool) []kind {
+// among them covers.
+func (c *checker) kinds(names []spec.Text, forPolicy bool, semantics spec.Semantics) []kind {
 	var kinds []kind
 	for _, name := range names {
-		for _, facts := range c.lookUp(name, forPolicy, gatekeeper) {
+		for _, facts := range c.lookUp(name, forPolicy, semantics.LiteralKinds) {
 			k := newKind(facts, name.Pos)
-			if forPolicy && gatekeeper && strings.Count(name.Value, "/") < 2 {
-				k.Version = "" // a constraint sees the version that was sent
+			if forPolicy && semantics.VersionAsSent && strings.Count(name.Value, "/") < 2 {
+				k.Version = ""
 			}
 			kinds = c.withKind(kinds, k)
 		}
@@ -73,7 +73,7 @@ var (
 	versionSyntax = regexp.MustCompile(`^v\d+((alpha|beta)\d+)?$`)
 )
 
-func (c *checker) lookUp(name spec.Text, forPolicy, gatekeeper bool) []*kube.Kind {
+func (c *checker) lookUp(name spec.Text, forPolicy, literal bool) []*kube.Kind {
 	parts := kindSyntax.FindStringSubmatch(name.Value)
 	if parts == nil {
 		c.Errorf(diag.Spec, name.Pos, "%q is no kind: write Pod, apps/Deployment or networking.istio.io/v1/Gateway", name.Value)
@@ -87,12 +87,12 @@ func (c *checker) lookUp(name spec.Text, forPolicy, gatekeeper bool) []*kube.Kin
 	switch qualified := strings.Contains(name.Value, "/"); {
 	case name.Value == ir.Any:
 		facts = kube.Schemaless(ir.Any, "", ir.Any)
-	case name.Value == workload && !gatekeeper:
+	case name.Value == workload && !literal:
 		return mapped(kube.Workloads(forPolicy), func(w kube.GroupKind) *kube.Kind { return c.Catalog.Lookup(w.Group, "", w.Kind) })
 	case group == ir.Any, kindName == ir.Any:
 		facts = kube.Schemaless(group, version, kindName)
-	case qualified || gatekeeper:
-		facts = c.qualifiedKind(name, kube.GroupKind{Group: group, Kind: kindName}, version, gatekeeper)
+	case qualified || literal:
+		facts = c.qualifiedKind(name, kube.GroupKind{Group: group, Kind: kindName}, version, literal)
 	default:
 		facts = c.bareKind(name)
 	}
@@ -118,18 +118,18 @@ func (c *checker) bareKind(name spec.Text) *kube.Kind {
 	return found[0]
 }
 
-func (c *checker) qualifiedKind(name spec.Text, wanted kube.GroupKind, version string, gatekeeper bool) *kube.Kind {
+func (c *checker) qualifiedKind(name spec.Text, wanted kube.GroupKind, version string, literal bool) *kube.Kind {
 	if facts := c.Catalog.Lookup(wanted.Group, version, wanted.Kind); facts != nil {
 		return facts
 	}
 	if served := c.Catalog.Versions(wanted.Group, wanted.Kind); len(served) > 0 {
-		if !gatekeeper {
+		if !literal {
 			c.Errorf(diag.Spec, name.Pos, "the target does not serve %s in version %s, only in %s", wanted.Kind, version,
 				strings.Join(mapped(served, func(k *kube.Kind) string { return k.Version }), ", "))
 		}
 		return nil
 	}
-	if !gatekeeper && !c.mayBeCustom(name, wanted) {
+	if !literal && !c.mayBeCustom(name, wanted) {
 		return nil
 	}
 	return kube.Schemaless(wanted.Group, version, wanted.Kind)

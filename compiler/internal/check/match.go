@@ -14,10 +14,10 @@ import (
 )
 
 // match converts all of a match but its kinds, operations and condition.
-func (c *checker) match(match spec.Match, gatekeeper bool, excluded ...ir.Glob) ir.Match {
+func (c *checker) match(match spec.Match, semantics spec.Semantics, excluded ...ir.Glob) ir.Match {
 	for field, list := range map[string][]spec.Text{"names": match.Names, "namespaces": match.Namespaces} {
 		// Left to mean "all", an emptied list would widen a rule or an Exception.
-		if list != nil && len(list) == 0 && !gatekeeper {
+		if list != nil && len(list) == 0 {
 			c.Errorf(diag.Spec, match.Pos, "an empty list of names or namespaces would match nothing").
 				Fix = "list some " + field + ", or leave the field out to match all"
 		}
@@ -31,16 +31,16 @@ func (c *checker) match(match spec.Match, gatekeeper bool, excluded ...ir.Glob) 
 		ExcludeNamespaces: slices.Compact(excluded),
 		LabelSelector:     match.LabelSelector,
 		NamespaceSelector: match.NamespaceSelector,
-		ClusterScopedToo:  gatekeeper && (len(match.Namespaces) > 0 || match.NamespaceSelector != nil),
+		ClusterScopedToo:  semantics.ClusterScopedToo && (len(match.Namespaces) > 0 || match.NamespaceSelector != nil),
 	}
 }
 
 // ruleKinds resolves the kinds of a Mutation or Policy.
-func (c *checker) ruleKinds(match spec.Match, forPolicy, gatekeeper bool) []kind {
+func (c *checker) ruleKinds(match spec.Match, forPolicy bool, semantics spec.Semantics) []kind {
 	if len(match.Kinds) == 0 {
 		c.Errorf(diag.Spec, match.Pos, "match needs kinds, such as [Pod], [Workload] or [\"*\"]")
 	}
-	return c.kinds(match.Kinds, forPolicy, gatekeeper)
+	return c.kinds(match.Kinds, forPolicy, semantics)
 }
 
 func (c *checker) globs(patterns []spec.Text) []ir.Glob {
@@ -49,7 +49,7 @@ func (c *checker) globs(patterns []spec.Text) []ir.Glob {
 			c.Errorf(diag.Spec, pattern.Pos, "bad pattern %q: a name is exact, or has * at either end", pattern.Value)
 		}
 	}
-	return values[ir.Glob](patterns)
+	return spec.Strings[ir.Glob](patterns)
 }
 
 var namespacePattern = regexp.MustCompile(`^[*a-z0-9-]*$`)

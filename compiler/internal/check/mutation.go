@@ -36,12 +36,12 @@ type mutation struct {
 
 func (c *checker) rules(written spec.Mutation, settings spec.MutationSettings, checked *Mutation) {
 	m := &mutation{source: c.newSource(written.Name.Value, c.params(written.Params, settings.Params)), Mutation: written}
-	m.untyped = written.Gatekeeper
+	m.untyped = written.Semantics.Untyped
 	m.declare(written.Variables, false)
 	for _, predecessor := range written.After {
 		c.refer(mutationKind, predecessor)
 	}
-	if len(written.Match.Operations) > 0 && !written.Gatekeeper {
+	if len(written.Match.Operations) > 0 && !written.Semantics.MutationOperations {
 		c.Errorf(diag.Spec, written.Match.Operations[0].Pos, "only a Policy has operations").Fix = "onUpdate says what an UPDATE does"
 	}
 	for index, each := range written.Steps {
@@ -53,8 +53,8 @@ func (c *checker) rules(written spec.Mutation, settings spec.MutationSettings, c
 	if c.Settings.Backend == Webhook {
 		excluded = append(slices.Clip(excluded), ir.Glob(c.Settings.WebhookNamespace))
 	}
-	m.match = c.match(written.Match, written.Gatekeeper, excluded...)
-	kinds := c.ruleKinds(written.Match, false, written.Gatekeeper)
+	m.match = c.match(written.Match, written.Semantics, excluded...)
+	kinds := c.ruleKinds(written.Match, false, written.Semantics)
 	m.hasPod = slices.ContainsFunc(kinds, kind.hasPod)
 	for i, k := range kinds {
 		c.requireOneVersion(k, kinds[:i])
@@ -119,7 +119,7 @@ func (m *mutation) rulesFor(k kind) []ir.Rule {
 
 // nonEmpty returns the rules that have steps for an operation that the spec matches.
 func (m *mutation) nonEmpty(rules ...ir.Rule) []ir.Rule {
-	operations := values[ir.Operation](m.Match.Operations)
+	operations := spec.Strings[ir.Operation](m.Match.Operations)
 	for i := range rules {
 		if operations != nil && !slices.Contains(operations, ir.Create) {
 			rules[i].Create = nil
@@ -175,7 +175,7 @@ func (m *mutation) drafts(s *step, k kind, at *exprContext) []*draft {
 			}
 			continue
 		}
-		d := &draft{exprContext: at.derive(), step: s, kind: k, whole: whole, gatekeeper: m.Gatekeeper}
+		d := &draft{exprContext: at.derive(), step: s, kind: k, whole: whole, semantics: m.Semantics}
 		namesContainer := s.path.Root == spec.ContainersRoot && len(s.path.Segments) == 1 && d.creates()
 		if d.isEphemeral() && !d.narrowToNewContainer() {
 			continue
@@ -214,7 +214,7 @@ func (d *draft) isEphemeral() bool {
 func (d *draft) narrowToNewContainer() bool {
 	const container = 2 // in spec.ephemeralContainers[…]
 	if !d.kind.facts.IsPod || len(d.whole) <= container || (len(d.whole) == container+1 && d.verb != merge) {
-		if d.path.Root != spec.ContainersRoot && !d.gatekeeper {
+		if d.path.Root != spec.ContainersRoot && !d.untyped {
 			d.warn(diag.Ineffective, "a mutation can change only the fields of an ephemeral container that is being added to a Pod")
 		}
 		return false

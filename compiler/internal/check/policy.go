@@ -31,36 +31,36 @@ func (c *checker) policy(written spec.Policy) {
 	}
 }
 
-// policies returns the policy itself and, if it can be judged there, its twin for scale.
+// policies returns the policy itself and, if it can be judged there, a second one for scale.
 func (c *checker) policies(written spec.Policy, settings spec.PolicySettings) []ir.Policy {
 	p := &policy{source: c.newSource(written.Name.Value, c.params(written.Params, settings.Params)), Policy: written}
-	p.untyped = written.Untyped || written.Gatekeeper
+	p.untyped = written.Untyped || written.Semantics.Untyped
 	p.declare(written.Variables, true)
 	p.header = ir.Policy{
 		Name:       p.name,
 		Severity:   ir.Severity(cmp.Or(settings.Severity.Value, written.Severity.Value)),
 		Operations: []ir.Operation{ir.Create, ir.Update},
-		Match:      c.match(written.Match, written.Gatekeeper, c.Settings.ExcludeNamespaces...),
+		Match:      c.match(written.Match, written.Semantics, c.Settings.ExcludeNamespaces...),
 	}
-	p.header.Match.OldLabelsToo = written.Gatekeeper && written.Match.LabelSelector != nil
-	if written.Severity.Given() == written.Action.Given() && !written.Gatekeeper {
+	p.header.Match.OldLabelsToo = written.Semantics.OldLabelsToo && written.Match.LabelSelector != nil
+	if written.Severity.Given() == written.Action.Given() {
 		c.Errorf(diag.Spec, written.Name.Pos, "a Policy needs a severity, LOW, MED or HIGH, or else an action, and not both")
 	}
 	if p.header.Severity == "" {
 		p.header.Action = ir.Action(written.Action.Value)
 	}
 	if len(written.Match.Operations) > 0 {
-		p.header.Operations = slices.Compact(slices.Sorted(slices.Values(values[ir.Operation](written.Match.Operations))))
+		p.header.Operations = slices.Compact(slices.Sorted(slices.Values(spec.Strings[ir.Operation](written.Match.Operations))))
 	}
-	kinds := c.ruleKinds(written.Match, true, written.Gatekeeper)
+	kinds := c.ruleKinds(written.Match, true, written.Semantics)
 	if len(kinds) == 0 {
 		return nil
 	}
 	main, envs := p.compile(kinds, false)
 	compiled := []ir.Policy{main}
 	if scaled := p.scaledKinds(main, envs); scaled != nil {
-		twin, _ := p.compile(scaled, true)
-		compiled = append(compiled, twin)
+		onScale, _ := p.compile(scaled, true)
+		compiled = append(compiled, onScale)
 	}
 	p.report()
 	return compiled

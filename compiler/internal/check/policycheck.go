@@ -40,7 +40,7 @@ func (p *policy) check(written spec.Check, at *exprContext, on []string, excepti
 	p.conclude(&check, written, verdict, at)
 
 	check.On = on
-	if !slices.Contains(on, ir.EphemeralContainers) || overContainers || p.Gatekeeper {
+	if !slices.Contains(on, ir.EphemeralContainers) || overContainers || p.Semantics.WholePod {
 		return []ir.Check{check}
 	}
 	if p.leadsTo(verdict, nameContainers, map[string]bool{}) {

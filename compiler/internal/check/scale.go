@@ -12,13 +12,12 @@ import (
 var replicas = ir.Fields("spec", "replicas")
 
 // scaledKinds returns the kinds whose scale subresource the policy is judged on
-// too, and warns of those where scale stays a way round it.
+// too, and warns of those where scaling bypasses it.
 func (p *policy) scaledKinds(main ir.Policy, envs []*kindEnv) []kind {
 	if !p.matches(ir.Update) {
 		return nil
 	}
-	if p.Gatekeeper {
-		// A constraint asks for scale by the kind that comes through it.
+	if p.Semantics.ScaleByKind {
 		if slices.ContainsFunc(main.Kinds, func(k ir.Kind) bool { return k.Kind == "Scale" && k.Covers("autoscaling", "Scale") }) {
 			return []kind{newKind(kube.Schemaless(ir.Any, "", ir.Any), p.Name.Pos)}
 		}

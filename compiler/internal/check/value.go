@@ -151,7 +151,7 @@ func (d *draft) computed(text spec.Text, at ir.Path) ir.Value {
 			Fix = "end an optional with .orValue(…), and convert other types with string(…)"
 	}
 	if d.holds(at, result.kind, spec.Value{Pos: text.Pos, CEL: &text}) &&
-		d.isLabel(at) && !d.gatekeeper && node != unreadable && !givesLabelValue(node, d.envs[0].scope) {
+		d.isLabel(at) && !d.untyped && node != unreadable && !givesLabelValue(node, d.envs[0].scope) {
 		d.Warnf(diag.CEL, text.Pos, "the server rejects the object if this is not a valid label value").Fix = "wrap it in labelValue(…)"
 	}
 	return ir.Value{Expr: expr}
@@ -160,7 +160,7 @@ func (d *draft) computed(text spec.Text, at ir.Path) ir.Value {
 func (d *draft) lookup(lookup *spec.Lookup) ir.Value {
 	d.refer(providerKind, lookup.Provider)
 	onFailure := cmp.Or(ir.LookupFailure(lookup.FailurePolicy.Value), ir.LookupFail)
-	if (onFailure == ir.LookupUseDefault) != lookup.Default.Given() && !d.gatekeeper {
+	if (onFailure == ir.LookupUseDefault) != lookup.Default.Given() {
 		d.Errorf(diag.Spec, lookup.Provider.Pos, "a lookup has a default if, and only if, its failurePolicy is UseDefault")
 	}
 	return ir.Value{Lookup: &ir.Lookup{

@@ -30,7 +30,7 @@ func (p *policy) newVariables(at *exprContext, onScale bool) *variables {
 	object, old := celast.Ident(ir.VarObject), celast.Ident(ir.VarOldObject)
 	subject := object
 	switch {
-	case onScale && !p.Gatekeeper:
+	case onScale && !p.Semantics.ScaleByKind:
 		// A Scale of 0 has an empty spec.
 		const scaled = `{"metadata": dyn(_0.metadata), "spec": dyn({"replicas": _0.?spec.?replicas.orValue(0)})}`
 		subject = vars.define("scaled", celast.Snippet(scaled, object))

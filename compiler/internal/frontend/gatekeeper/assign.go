@@ -44,7 +44,7 @@ func (t *translator) assign(doc document) {
 	if !t.decode(doc, &source) {
 		return
 	}
-	p := t.place(source.Location, source.Parameters.PathTests)
+	p := t.testedLocation(source.Location, source.Parameters.PathTests)
 	value, ok := t.value(source.Parameters.Assign)
 	if p == nil || !ok || !t.outsideMetadata(doc, p) || !t.keepsKey(p) {
 		return
@@ -54,7 +54,7 @@ func (t *translator) assign(doc document) {
 			t.diags.Errorf(diag.Spec, p.pos, "a location cannot end in *: name the item, or a field of every item")
 			return
 		}
-		if key := field(value, selector.field); key == nil || key.Scalar != selector.key {
+		if key := value.Field(selector.field); key == nil || key.Scalar != selector.key {
 			t.diags.Errorf(diag.Spec, value.Pos, "the location ends in a list item, so the value must be a map with %s: %s",
 				selector.field, bareOrQuoted(selector.key))
 			return
@@ -68,7 +68,7 @@ func (t *translator) assignMetadata(doc document) {
 	if !t.decode(doc, &source) {
 		return
 	}
-	p := t.place(source.Location, nil)
+	p := t.testedLocation(source.Location, nil)
 	from := source.Parameters.Assign
 	value, ok := t.value(from)
 	if p == nil || !ok {
@@ -106,7 +106,11 @@ func (t *translator) value(from assigned) (value spec.Value, ok bool) {
 		sources = append(sources, spec.Value{Pos: name.Pos, CEL: &spec.Text{Value: metadataOrEmpty(name.Value), Pos: name.Pos}})
 	}
 	if from.ExternalData != nil {
-		sources = append(sources, t.lookup(from.ExternalData))
+		if data := from.ExternalData; data.FailurePolicy.Value == "UseDefault" && data.Default.Value == "" {
+			t.diags.Errorf(diag.Spec, data.FailurePolicy.Pos, "failurePolicy UseDefault needs a default")
+			return spec.Value{}, false
+		}
+		sources = append(sources, from.ExternalData.lookup())
 	}
 	if len(sources) != 1 {
 		t.diags.Errorf(diag.Spec, from.Pos, "assign needs exactly one of value, fromMetadata and externalData")
@@ -115,10 +119,7 @@ func (t *translator) value(from assigned) (value spec.Value, ok bool) {
 	return sources[0], true
 }
 
-func (t *translator) lookup(from *externalData) spec.Value {
-	if from.FailurePolicy.Value == "UseDefault" && from.Default.Value == "" {
-		t.diags.Errorf(diag.Spec, from.FailurePolicy.Pos, "failurePolicy UseDefault needs a default")
-	}
+func (from *externalData) lookup() spec.Value {
 	lookup := &spec.Lookup{Provider: from.Provider, Key: spec.Text{Value: "self", Pos: from.Pos}, FailurePolicy: from.FailurePolicy}
 	if from.DataSource.Value == "Username" {
 		lookup.Key.Value = "request.userInfo.username"

@@ -29,7 +29,7 @@ func (t *translator) assignImage(doc document) {
 		return
 	}
 	parts := source.Parameters
-	p := t.place(source.Location, parts.PathTests)
+	p := t.testedLocation(source.Location, parts.PathTests)
 	if !t.checkImageParts(parts) || p == nil || !t.outsideMetadata(doc, p) || !t.endsInField(doc, p) || !t.keepsKey(p) {
 		return
 	}
@@ -77,7 +77,7 @@ func (parts imageParts) reference() string {
 	return parts.Domain.Value + "/" + parts.Path.Value + parts.Tag.Value
 }
 
-func (parts imageParts) rewrite(p *place) spec.Step {
+func (parts imageParts) rewrite(p *testedLocation) spec.Step {
 	step := p.selectingStep()
 	step.Image, step.AsWritten = p.target(), true
 	step.Registry, step.Repository = unlessEmpty(parts.Domain), unlessEmpty(parts.Path)

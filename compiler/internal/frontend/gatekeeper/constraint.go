@@ -36,7 +36,7 @@ type policy struct {
 const objectOrDeleted = `object == null ? oldObject : object`
 
 func (p *policy) judgesDeletes() bool {
-	return slices.Contains(values(p.Match.Operations), string(ir.Delete))
+	return slices.Contains(spec.Strings[string](p.Match.Operations), string(ir.Delete))
 }
 
 // subject reads oldObject only where it must, since an audit has no old object.
@@ -124,7 +124,7 @@ func (t *translator) action(doc document, source constraintSpec) ir.Action {
 // naming it, and a constraint by an annotation.
 func (t *translator) operations(doc document, from *template) []spec.Text {
 	all := []string{string(ir.Create), string(ir.Update), string(ir.Delete)}
-	named := values(from.operations)
+	named := spec.Strings[string](from.operations)
 	narrowed := len(named) > 0 && !slices.Contains(named, ir.Any)
 	var wanted []string
 	for _, word := range doc.listed(operationsAnnotation) {
@@ -136,7 +136,7 @@ func (t *translator) operations(doc document, from *template) []spec.Text {
 		wanted = all
 	default:
 		wanted = all[:2]
-		if from.awaitsDelete() {
+		if from.testsForDelete() {
 			t.diags.Warnf(diag.Ineffective, doc.Name().Pos, "%s tests for DELETE, but %s judges only CREATE and UPDATE, as Gatekeeper does by default", from.from, doc).
 				Fix = `annotate it with ` + operationsAnnotation + `: "CREATE,UPDATE,DELETE", or with the first two to say that this is meant`
 		}
@@ -157,16 +157,16 @@ func (t *translator) operations(doc document, from *template) []spec.Text {
 
 // A validation says what it allows, and a Rego rule what it objects to.
 var (
-	celAwaitsDelete  = regexp.MustCompile(`!=\s*["']DELETE["']`)
-	regoAwaitsDelete = regexp.MustCompile(`[^!]=\s*"DELETE"`)
+	celTestsForDelete  = regexp.MustCompile(`!=\s*["']DELETE["']`)
+	regoTestsForDelete = regexp.MustCompile(`[^!]=\s*"DELETE"`)
 )
 
-// awaitsDelete guesses whether the template is meant to refuse a DELETE.
-func (from *template) awaitsDelete() bool {
+// testsForDelete guesses whether the template is meant to refuse a DELETE.
+func (from *template) testsForDelete() bool {
 	if from.cel != nil {
-		return slices.ContainsFunc(values(from.cel.expressions()), celAwaitsDelete.MatchString)
+		return slices.ContainsFunc(spec.Strings[string](from.cel.expressions()), celTestsForDelete.MatchString)
 	}
-	return regoAwaitsDelete.MatchString(from.rego.Rego.Value)
+	return regoTestsForDelete.MatchString(from.rego.Rego.Value)
 }
 
 // addChecks applies the template to the parameters, and reports whether it could.
@@ -175,7 +175,7 @@ func (t *translator) addChecks(into *policy, given spec.Value) bool {
 		given.Pos = into.Name.Pos
 	}
 	var problems diag.List
-	parameters := into.template.parameters.check(overridden(given, t.settings[into.Name.Value].Params), &problems)
+	parameters := into.template.parameters.check(overridden(given, t.Environment.Policies[into.Name.Value].Params), &problems)
 	if _, isMap := parameters.(map[string]any); isMap {
 		params := spec.ValueOf(parameters, given.Pos)
 		into.Params = &params
@@ -183,7 +183,7 @@ func (t *translator) addChecks(into *policy, given spec.Value) bool {
 	switch source := into.template; {
 	case problems.HasErrors():
 	case source.rego != nil:
-		problems = append(problems, source.rego.translate(into, parameters, t.catalog.Target())...)
+		problems = append(problems, source.rego.translate(into, parameters, t.Catalog.Target())...)
 	case source.cel.FailurePolicy.Value == "Ignore":
 		problems.Errorf(diag.Unsupported, source.cel.FailurePolicy.Pos, "failurePolicy Ignore: in admitc an expression that fails is a violation")
 	case t.purpose == forImport && into.Params != nil:
@@ -200,6 +200,6 @@ func overridden(given spec.Value, by *spec.Value) spec.Value {
 	if by == nil || len(by.Map) == 0 {
 		return given
 	}
-	kept := slices.DeleteFunc(slices.Clone(given.Map), func(entry spec.Entry) bool { return field(*by, entry.Key.Value) != nil })
+	kept := slices.DeleteFunc(slices.Clone(given.Map), func(entry spec.Entry) bool { return by.Field(entry.Key.Value) != nil })
 	return spec.Value{Pos: given.Pos, Map: slices.Concat(kept, by.Map)}
 }

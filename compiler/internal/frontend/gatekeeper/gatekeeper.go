@@ -1,15 +1,13 @@
-// Package gatekeeper is the compiler's second front end. It turns Gatekeeper's
-// mutators, constraints and providers into specs, which are then checked and
-// proved like any other. Every position points into the original documents.
+// Package gatekeeper is the front end for Gatekeeper's mutators, constraints and providers.
 package gatekeeper
 
 import (
-	"cmp"
 	"maps"
 	"slices"
 	"strings"
 
 	"admitc.dev/admitc/compiler/diag"
+	"admitc.dev/admitc/compiler/internal/frontend"
 	"admitc.dev/admitc/compiler/kube"
 	"admitc.dev/admitc/compiler/spec"
 )
@@ -19,19 +17,31 @@ const (
 	constraints = "constraints"
 )
 
-// Translate replaces set.Gatekeeper by the specs that those documents amount to.
-// The environment, which may be nil, can override a constraint's parameters.
-// Only the Set itself is changed, not what its fields refer to.
-func Translate(set *spec.Set, target kube.Version, environment *spec.Environment) diag.List {
-	if len(set.Gatekeeper) == 0 {
-		return nil
+// semantics is where Gatekeeper's rules differ from admitc's own.
+var semantics = spec.Semantics{
+	LiteralKinds: true, ClusterScopedToo: true, Untyped: true,
+	MutationOperations: true, SelectorsCreate: true, WholeItems: true,
+	VersionAsSent: true, OldLabelsToo: true, WholePod: true, ScaleByKind: true,
+}
+
+// Frontend reads Gatekeeper's kinds.
+type Frontend struct {
+	// ForSuite makes constraints judge what gator judges: every operation, at its enforcement point.
+	ForSuite bool
+}
+
+// Claims takes every group of Gatekeeper's, so that a misspelt one is reported.
+func (Frontend) Claims(d spec.Document) (claimed, isTest bool) {
+	return strings.HasSuffix(d.Group(), groupSuffix), d.Group() == "test"+groupSuffix
+}
+
+// Translate lets the Environment override a constraint's parameters.
+func (f Frontend) Translate(in frontend.Input) diag.List {
+	purpose := forCluster
+	if f.ForSuite {
+		purpose = forSuite
 	}
-	t := newTranslator(set, target, forCluster)
-	if environment != nil {
-		t.settings = environment.Policies
-	}
-	t.run()
-	return t.finish()
+	return translate(in, purpose).finish()
 }
 
 // A purpose is what the specs are made for.
@@ -39,18 +49,15 @@ type purpose int
 
 const (
 	forCluster purpose = iota
-	// forSuite judges what gator judges: every operation, at its enforcement point.
 	forSuite
 	// forImport keeps parameters apart from the expressions that read them.
 	forImport
 )
 
 type translator struct {
-	set        *spec.Set
+	frontend.Input
 	purpose    purpose
-	catalog    *kube.Catalog
 	knownKinds []kube.GroupKind
-	settings   map[string]spec.PolicySettings
 	diags      diag.List
 
 	documents []document
@@ -93,10 +100,10 @@ type group struct {
 	kinds    map[string]func(*translator, document)
 }
 
-// idleGroups hold suites, statuses and the settings of Gatekeeper itself.
-var idleGroups = []string{"test", "status", "syncset", "connection", "gvkmanifest", "gator", "operator"}
+// ignoredGroups hold suites, statuses and the settings of Gatekeeper itself.
+var ignoredGroups = []string{"test", "status", "syncset", "connection", "gvkmanifest", "gator", "operator"}
 
-// groups returns the groups that bear on admission.
+// groups returns the groups that affect admission.
 func groups() map[string]group {
 	all, beta, alpha := []string{"v1", "v1beta1", "v1alpha1"}, []string{"v1beta1", "v1alpha1"}, []string{"v1alpha1"}
 	type kinds = map[string]func(*translator, document)
@@ -113,22 +120,15 @@ func groups() map[string]group {
 	}
 }
 
-func newTranslator(set *spec.Set, target kube.Version, purpose purpose) *translator {
-	catalog := kube.NewCatalog(target)
-	for _, crd := range set.CRDs {
-		_ = catalog.AddCRD(crd.Definition) // reported when the specs are checked
-	}
-	return &translator{
-		set: set, purpose: purpose, catalog: catalog, knownKinds: catalog.GroupKinds(),
+func translate(in frontend.Input, purpose purpose) *translator {
+	t := &translator{
+		Input: in, purpose: purpose, knownKinds: in.Catalog.GroupKinds(),
 		templates: map[string]*template{}, excluded: map[string][]spec.Text{},
 	}
-}
-
-func (t *translator) run() {
-	known := groups()
-	declared := map[spec.Ref]document{}
-	for _, raw := range t.set.Gatekeeper {
-		if doc := (document{raw}); t.bearsOnAdmission(doc, known) && t.declare(doc, declared) {
+	known, declared := groups(), spec.Declared{}
+	for _, raw := range in.Documents {
+		// Configs all have the same name, and add up.
+		if doc := (document{raw}); t.affectsAdmission(doc, known) && (doc.Kind == "Config" || declared.Add(raw, &t.diags)) {
 			t.documents = append(t.documents, doc)
 		}
 	}
@@ -145,17 +145,18 @@ func (t *translator) run() {
 			}
 		}
 	}
+	return t
 }
 
-// bearsOnAdmission also reports what looks misspelt, which would drop a rule in silence.
-func (t *translator) bearsOnAdmission(doc document, known map[string]group) bool {
+// affectsAdmission also reports what looks misspelt, which would drop a rule in silence.
+func (t *translator) affectsAdmission(doc document, known map[string]group) bool {
 	_, version, _ := strings.Cut(doc.APIVersion, "/")
 	switch g, ok := known[doc.group()]; {
 	case !ok:
 		if meant := diag.Suggest(doc.group(), slices.Sorted(maps.Keys(known))); meant != "" {
 			t.diags.Errorf(diag.Spec, doc.Pos, "unknown API group %q; did you mean %q?", doc.Group(), meant+groupSuffix)
-		} else if !slices.Contains(idleGroups, doc.group()) {
-			t.diags.Warnf(diag.Spec, doc.Pos, "%s is passed over: its API group, %s, is not known", doc, doc.Group())
+		} else if !slices.Contains(ignoredGroups, doc.group()) {
+			t.diags.Warnf(diag.Spec, doc.Pos, "%s is ignored: its API group, %s, is not known", doc, doc.Group())
 		}
 	case !slices.Contains(g.versions, version):
 		t.diags.Errorf(diag.Spec, doc.Pos, "unknown version %q of %s, which has %s", version, doc.Group(), strings.Join(g.versions, ", "))
@@ -164,20 +165,6 @@ func (t *translator) bearsOnAdmission(doc document, known map[string]group) bool
 	default:
 		return true
 	}
-	return false
-}
-
-// declare reports whether the document is the first of its kind with its name.
-// Configs all have the same name, and add up.
-func (t *translator) declare(doc document, declared map[spec.Ref]document) bool {
-	first, taken := declared[doc.ref()]
-	if !taken || doc.Kind == "Config" || doc.Name().Value == "" {
-		declared[doc.ref()] = doc
-		return true
-	}
-	duplicate := t.diags.Errorf(diag.Spec, doc.Name().Pos, "duplicate name: %s %q is declared twice", doc.Kind, doc.Name().Value)
-	duplicate.Names = []string{doc.Name().Value}
-	duplicate.Notes = []diag.Note{{Message: "first declared here", Pos: first.Name().Pos}}
 	return false
 }
 
@@ -192,8 +179,7 @@ func (t *translator) decode(doc document, into any) bool {
 // left out, so that naming them is no further error.
 func (t *translator) finish() diag.List {
 	t.resolveAfter()
-	set, made := t.set, map[spec.Ref]bool{}
-	set.Mutations, set.Policies, set.Broken = slices.Clone(set.Mutations), slices.Clone(set.Policies), slices.Clone(set.Broken)
+	set, made := t.Set, map[spec.Ref]bool{}
 	for _, m := range t.mutations {
 		set.Mutations, made[m.from.ref()] = append(set.Mutations, m.Mutation), true
 	}
@@ -201,24 +187,23 @@ func (t *translator) finish() diag.List {
 		set.Policies, made[p.from.ref()] = append(set.Policies, p.Policy), true
 	}
 	for _, p := range t.providers {
-		made[spec.Ref{Kind: "Provider", Name: p.Name.Value}] = true
+		set.Providers, made[spec.Ref{Kind: "Provider", Name: p.Name.Value}] = append(set.Providers, p), true
 	}
 	for _, doc := range t.documents {
 		if kind := doc.specKind(); kind != "" && !made[doc.ref()] {
 			set.Broken = append(set.Broken, spec.Ref{Kind: kind, Name: t.names[doc.ref()]})
 		}
 	}
-	set.Providers, set.Gatekeeper = slices.Concat(set.Providers, t.providers), nil
-	slices.SortFunc(set.Mutations, func(a, b spec.Mutation) int { return cmp.Compare(a.Name.Value, b.Name.Value) })
-	slices.SortFunc(set.Policies, func(a, b spec.Policy) int { return cmp.Compare(a.Name.Value, b.Name.Value) })
-	slices.SortFunc(set.Providers, func(a, b spec.Provider) int { return cmp.Compare(a.Name.Value, b.Name.Value) })
-	return t.diags.Sorted()
-}
-
-func values(texts []spec.Text) []string {
-	words := make([]string, len(texts))
-	for i, text := range texts {
-		words[i] = text.Value
+	// A program may have made specs of its own with the flag.
+	for i, m := range set.Mutations {
+		if m.Gatekeeper {
+			set.Mutations[i].Semantics = semantics
+		}
 	}
-	return words
+	for i, p := range set.Policies {
+		if p.Gatekeeper {
+			set.Policies[i].Semantics = semantics
+		}
+	}
+	return t.diags
 }

@@ -8,21 +8,22 @@ import (
 	"admitc.dev/admitc/compiler/celast"
 	"admitc.dev/admitc/compiler/diag"
 	"admitc.dev/admitc/compiler/internal/check"
+	"admitc.dev/admitc/compiler/internal/frontend"
 	"admitc.dev/admitc/compiler/kube"
 	"admitc.dev/admitc/compiler/runtime/ir"
 	"admitc.dev/admitc/compiler/spec"
 )
 
-// Import rewrites set.Gatekeeper as a YAML stream of admitc's own kinds. Those
+// Import rewrites Gatekeeper's documents as a YAML stream of admitc's own kinds. Those
 // have admitc's meaning, so whatever Gatekeeper does otherwise is spelt out.
 // What cannot be is a warning with the code diag.Unsupported, and a comment in the
 // stream. After an error the stream is nil.
 func Import(set *spec.Set, target kube.Version) ([]byte, diag.List) {
-	t := newTranslator(set, target, forImport)
-	t.run()
+	copied := *set
+	t := translate(frontend.NewInput(Frontend{}, &copied, target, nil), forImport)
 	for _, found := range t.diags {
 		if found.Code == diag.Unsupported {
-			found.Severity, found.Message = diag.Warning, notCarried+found.Message
+			found.Severity, found.Message = diag.Warning, notCarriedPrefix+found.Message
 		}
 	}
 	mutations, policies := t.mutations, t.policies
@@ -40,25 +41,25 @@ func Import(set *spec.Set, target kube.Version) ([]byte, diag.List) {
 	return t.write(), t.diags
 }
 
-const notCarried = "not carried over: "
+const notCarriedPrefix = "not carried over: "
 
-func (t *translator) lose(doc document, format string, args ...any) {
-	t.diags.Warnf(diag.Unsupported, doc.Name().Pos, notCarried+"%s %s", doc, fmt.Sprintf(format, args...))
+func (t *translator) notCarried(doc document, format string, args ...any) {
+	t.diags.Warnf(diag.Unsupported, doc.Name().Pos, notCarriedPrefix+"%s %s", doc, fmt.Sprintf(format, args...))
 }
 
 func (t *translator) importMutation(m mutation) {
-	switch operations := values(m.Match.Operations); {
+	switch operations := spec.Strings[string](m.Match.Operations); {
 	case slices.Contains(operations, string(ir.Update)):
-		t.lose(m.from, "applies on UPDATE alone, which a Mutation cannot, so it is left out")
+		t.notCarried(m.from, "applies on UPDATE alone, which a Mutation cannot, so it is left out")
 		return
 	case len(operations) > 0:
 		m.Match.Operations, m.OnUpdate = nil, spec.Text{Value: "Never"}
 	}
 	first := m.Steps[0]
 	if first.Values != nil && t.isKeyedList(m) {
-		t.lose(m.from, "compares whole items, while add and remove compare the items of %s by their keys", m.place.target().Value)
+		t.notCarried(m.from, "compares whole items, while add and remove compare the items of %s by their keys", m.tested.target().Value)
 	}
-	m.Steps = slices.Concat(createItems(m.place, first), m.Steps[1:])
+	m.Steps = slices.Concat(createItems(m.tested, first), m.Steps[1:])
 	t.mutations = append(t.mutations, m)
 	if match, ok := t.clusterScopedPart(m.from, m.Match, m.kinds); ok {
 		m.Name.Value, m.Match = m.Name.Value+clusterSuffix, match
@@ -68,7 +69,7 @@ func (t *translator) importMutation(m mutation) {
 
 // createItems puts before the step one default for each list item that it would
 // create on its way, since admitc's own selectors only select there.
-func createItems(p *place, step spec.Step) []spec.Step {
+func createItems(p *testedLocation, step spec.Step) []spec.Step {
 	if step.Remove.Given() || step.Image.Given() {
 		return []spec.Step{step}
 	}
@@ -90,13 +91,13 @@ func createItems(p *place, step spec.Step) []spec.Step {
 
 func (t *translator) isKeyedList(m mutation) bool {
 	var path kube.Path
-	for _, n := range m.place.location {
+	for _, n := range m.tested.location {
 		if path = append(path, n.field); n.list {
 			path[len(path)-1] = ir.Any
 		}
 	}
 	return slices.ContainsFunc(m.kinds, func(k kind) bool {
-		known := t.catalog.Lookup(k.Group, k.Version, k.Kind.Kind)
+		known := t.Catalog.Lookup(k.Group, k.Version, k.Kind.Kind)
 		return known != nil && known.Schema.At(path) != nil && len(known.Schema.At(path).Keys) > 0
 	})
 }
@@ -104,15 +105,15 @@ func (t *translator) isKeyedList(m mutation) bool {
 func (t *translator) importPolicy(p policy) {
 	scales := func(k kind) bool { return isScale(k.Group, k.Kind.Kind) }
 	if slices.ContainsFunc(p.kinds, scales) {
-		t.lose(p.from, "judges autoscaling/Scale; a Policy covers scaling by itself if it reads no more than a workload's spec.replicas")
+		t.notCarried(p.from, "judges autoscaling/Scale; a Policy covers scaling by itself if it reads no more than a workload's spec.replicas")
 		if p.kinds = slices.DeleteFunc(p.kinds, scales); len(p.kinds) == 0 {
 			return
 		}
 		p.Match.Kinds = kindTexts(p.kinds)
 	}
-	operations := values(p.Match.Operations)
+	operations := spec.Strings[string](p.Match.Operations)
 	if p.Match.LabelSelector != nil && slices.Contains(operations, string(ir.Update)) {
-		t.lose(p.from, "also judges the UPDATE that takes an object out of its labelSelector; a Policy does not")
+		t.notCarried(p.from, "also judges the UPDATE that takes an object out of its labelSelector; a Policy does not")
 	}
 	if slices.Equal(operations, []string{string(ir.Create), string(ir.Update)}) {
 		p.Match.Operations = nil
@@ -121,10 +122,10 @@ func (t *translator) importPolicy(p policy) {
 		p.Params = nil
 	}
 	p.Gatekeeper = false
-	var complaints diag.List
-	if p.Untyped, complaints = t.chooseTyping(p.Policy); complaints.HasErrors() {
-		first := slices.IndexFunc(complaints, func(d *diag.Diagnostic) bool { return d.Severity == diag.Error })
-		t.lose(p.from, "would not compile as a Policy, so it is left out: %s", complaints[first].Message)
+	var problems diag.List
+	if p.Untyped, problems = t.chooseTyping(p.Policy); problems.HasErrors() {
+		first := slices.IndexFunc(problems, func(d *diag.Diagnostic) bool { return d.Severity == diag.Error })
+		t.notCarried(p.from, "would not compile as a Policy, so it is left out: %s", problems[first].Message)
 		return
 	}
 	t.policies = append(t.policies, p)
@@ -134,20 +135,20 @@ func (t *translator) importPolicy(p policy) {
 	}
 }
 
-// chooseTyping makes a policy untyped if it then draws fewer complaints. A
+// chooseTyping makes a policy untyped if it then has fewer problems. A
 // template is written for any kind, and a constraint picks some.
-func (t *translator) chooseTyping(p spec.Policy) (untyped bool, complaints diag.List) {
+func (t *translator) chooseTyping(p spec.Policy) (untyped bool, problems diag.List) {
 	try := func(untyped bool) diag.List {
 		p.Untyped = untyped
-		_, found := check.Check(&spec.Set{Policies: []spec.Policy{p}, CRDs: t.set.CRDs}, check.Options{Cluster: &check.Cluster{Version: t.catalog.Target()}})
+		_, found := check.Check(&spec.Set{Policies: []spec.Policy{p}, CRDs: t.Set.CRDs}, check.Options{Cluster: &check.Cluster{Version: t.Catalog.Target()}})
 		return found
 	}
-	if complaints = try(false); len(complaints) > 0 {
-		if fewer := try(true); len(fewer) < len(complaints) {
+	if problems = try(false); len(problems) > 0 {
+		if fewer := try(true); len(fewer) < len(problems) {
 			return true, fewer
 		}
 	}
-	return false, complaints
+	return false, problems
 }
 
 const clusterSuffix = "-cluster-scoped"
@@ -160,17 +161,17 @@ func (t *translator) clusterScopedPart(doc document, match spec.Match, kinds []k
 	}
 	var clusterScoped []kind
 	for _, k := range kinds {
-		switch known := t.catalog.Lookup(k.Group, "", k.Kind.Kind); {
+		switch known := t.Catalog.Lookup(k.Group, "", k.Kind.Kind); {
 		case k.IsNamespace():
 		case k.Kind.Kind == ir.Any || (known != nil && known.Scope == kube.Cluster):
 			clusterScoped = append(clusterScoped, k)
 		case known != nil:
-		case k.Group == ir.Any && len(t.catalog.Named(k.Kind.Kind)) > 0:
-			if named := t.catalog.Named(k.Kind.Kind)[0]; named.Scope == kube.Cluster && named.Kind != "Namespace" {
+		case k.Group == ir.Any && len(t.Catalog.Named(k.Kind.Kind)) > 0:
+			if named := t.Catalog.Named(k.Kind.Kind)[0]; named.Scope == kube.Cluster && named.Kind != "Namespace" {
 				clusterScoped = append(clusterScoped, k)
 			}
 		default:
-			t.lose(doc, "matches %s whatever its namespaces say, if that kind is cluster-scoped; add its CRD to the inputs to settle that", k.Kind)
+			t.notCarried(doc, "matches %s whatever its namespaces say, if that kind is cluster-scoped; add its CRD to the inputs to settle that", k.Kind)
 		}
 	}
 	match.Kinds, match.Scope = kindTexts(clusterScoped), spec.Text{Value: string(ir.Cluster)}
@@ -185,7 +186,7 @@ func (t *translator) clusterScopedPart(doc document, match spec.Match, kinds []k
 func (t *translator) write() []byte {
 	var out stream
 	for _, found := range t.diags {
-		if strings.HasPrefix(found.Message, notCarried) {
+		if strings.HasPrefix(found.Message, notCarriedPrefix) {
 			out.comment(fmt.Sprintf("%s:%d: %s", found.File, found.Line, found.Message))
 		}
 	}
@@ -199,7 +200,7 @@ func (t *translator) write() []byte {
 		origin := "From " + p.from.String() + "."
 		if source := p.template.rego; source != nil {
 			origin += " Its parameters are folded into the CEL, which is this Rego:\n\n" +
-				strings.Join(values(slices.Concat([]spec.Text{source.Rego}, source.Libs)), "\n")
+				strings.Join(spec.Strings[string](slices.Concat([]spec.Text{source.Rego}, source.Libs)), "\n")
 		}
 		out.spec("Policy", p.Name.Value, origin, p.Policy)
 	}

@@ -101,13 +101,13 @@ func (t *translator) product(groups, names []spec.Text) []kind {
 	return kinds
 }
 
-// mayExist gives a kind that the catalog lacks the benefit of the doubt, since it
-// may be a CRD's or an older version's, unless it is plainly in the wrong group.
+// mayExist accepts a kind that the catalog lacks, since it may be a CRD's or an
+// older version's, unless it is plainly in the wrong group.
 func (t *translator) mayExist(group, name string) bool {
 	switch {
 	case unjudgedSubresource(group, name) != "":
 		return false
-	case name == ir.Any || t.catalog.Lookup(group, "", name) != nil:
+	case name == ir.Any || t.Catalog.Lookup(group, "", name) != nil:
 		return true
 	case !kindName.MatchString(name):
 		return false
@@ -119,7 +119,7 @@ func (t *translator) mayExist(group, name string) bool {
 	first := slices.IndexFunc(t.knownKinds, func(known kube.GroupKind) bool { return known.Group == group })
 	if t.purpose == forImport {
 		// A spec of admitc's own cannot name a kind that Kubernetes has retired.
-		return strings.Contains(group, ".") && (first < 0 || !t.catalog.Lookup(group, "", t.knownKinds[first].Kind).Builtin)
+		return strings.Contains(group, ".") && (first < 0 || !t.Catalog.Lookup(group, "", t.knownKinds[first].Kind).Builtin)
 	}
 	return first < 0 || !slices.ContainsFunc(t.knownKinds, func(known kube.GroupKind) bool { return known.Kind == name })
 }
@@ -148,7 +148,7 @@ func (t *translator) reportMissingKind(name spec.Text, groups []spec.Text) {
 			return
 		}
 	}
-	warning := t.diags.Warnf(diag.Ineffective, name.Pos, "no kind %q is in the groups %q, so it never matches", name.Value, values(groups))
+	warning := t.diags.Warnf(diag.Ineffective, name.Pos, "no kind %q is in the groups %q, so it never matches", name.Value, spec.Strings[string](groups))
 	var names []string
 	for _, known := range t.knownKinds {
 		if known.Kind == name.Value {
@@ -176,14 +176,14 @@ func (t *translator) appliedKinds(entries []applyTo, matched []kind) []appliedKi
 		if !t.checkApplyTo(entry) {
 			continue
 		}
-		operations := values(entry.Operations)
+		operations := spec.Strings[string](entry.Operations)
 		all := len(operations) == 0 || slices.Contains(operations, ir.Any)
 		for _, k := range t.product(entry.Groups, entry.Kinds) {
 			i := slices.IndexFunc(applied, func(earlier appliedKind) bool { return earlier.Kind == k.Kind })
 			if i < 0 {
 				i, applied = len(applied), append(applied, appliedKind{kind: k})
 			}
-			applied[i].versions = append(applied[i].versions, values(entry.Versions)...)
+			applied[i].versions = append(applied[i].versions, spec.Strings[string](entry.Versions)...)
 			applied[i].create = applied[i].create || all || slices.Contains(operations, string(ir.Create))
 			applied[i].update = applied[i].update || all || slices.Contains(operations, string(ir.Update))
 		}
@@ -214,7 +214,7 @@ func (t *translator) checkApplyTo(entry applyTo) bool {
 // chooseVersion picks the version whose schema the location is held to. The
 // server converts requests for the kind's other versions to it.
 func (t *translator) chooseVersion(k *appliedKind) (served bool) {
-	known := t.catalog.Versions(k.Group, k.Kind.Kind)
+	known := t.Catalog.Versions(k.Group, k.Kind.Kind)
 	if len(known) == 0 {
 		if versions := slices.Compact(slices.Sorted(slices.Values(k.versions))); len(versions) == 1 {
 			k.Version = versions[0]
@@ -230,6 +230,6 @@ func (t *translator) chooseVersion(k *appliedKind) (served bool) {
 		}
 	}
 	t.diags.Warnf(diag.Ineffective, k.pos, "Kubernetes %s serves %s in none of the versions %q, so it never matches",
-		t.catalog.Target(), k.Kind, k.versions).Fix = fmt.Sprintf("add the version %q", known[0].Version)
+		t.Catalog.Target(), k.Kind, k.versions).Fix = fmt.Sprintf("add the version %q", known[0].Version)
 	return false
 }

@@ -1,11 +1,13 @@
 package gatekeeper
 
 import (
+	"cmp"
 	"regexp"
 	"slices"
 	"strconv"
 	"strings"
 	"unicode"
+	"unicode/utf8"
 
 	"admitc.dev/admitc/compiler/diag"
 	"admitc.dev/admitc/compiler/spec"
@@ -97,131 +99,76 @@ func bareOrQuoted(key any) string {
 }
 
 // parseLocation returns nil after reporting why the text is no location.
-func parseLocation(text spec.Text, diags *diag.List) location {
-	scan := locationScanner{runes: []rune(text.Value)}
-	parsed, expected := scan.location()
-	if expected != "" {
-		diags.Errorf(diag.Spec, text.At(scan.offset), "bad location %q: expected %s", text.Value, expected)
-	}
-	return parsed
-}
-
-// The methods of a locationScanner return what was expected, if they fail.
-type locationScanner struct {
-	runes  []rune
-	offset int
-}
-
-func (s *locationScanner) location() (parsed location, expected string) {
-	for {
-		field, expected := s.name()
-		if expected != "" {
-			return nil, expected
-		}
-		parsed = append(parsed, node{field: field})
-		if s.take('[') {
-			items, expected := s.selector()
-			if expected != "" {
-				return nil, expected
-			}
-			parsed = append(parsed, items)
-		}
-		if !s.take('.') {
-			break
+func parseLocation(text spec.Text, diags *diag.List) (parsed location) {
+	s := locationScanner{rest: text.Value}
+	for more := true; more; more = s.take(".") {
+		if parsed = append(parsed, node{field: s.name("")}); s.take("[") {
+			parsed = append(parsed, s.selector())
 		}
 	}
-	if s.offset < len(s.runes) {
-		return nil, `"." or the end; quote a name that has other characters than letters, digits, _ and -`
+	s.require(s.rest == "", `"." or the end; quote a name that has other characters than letters, digits, _ and -`)
+	if s.expected == "" {
+		return parsed
 	}
-	return parsed, ""
+	offset := utf8.RuneCountInString(strings.TrimSuffix(text.Value, s.rest))
+	diags.Errorf(diag.Spec, text.At(offset), "bad location %q: expected %s", text.Value, s.expected)
+	return nil
 }
 
-func (s *locationScanner) selector() (items node, expected string) {
-	items.list = true
-	if items.field, expected = s.name(); expected != "" {
-		return items, "a key, as in [name: *] or [name: app]"
+// A locationScanner stops at its first fault, with what it expected there.
+type locationScanner struct{ rest, expected string }
+
+var (
+	digits     = regexp.MustCompile(`^[0-9]+`)
+	bareName   = regexp.MustCompile(`^[A-Za-z_-][\w-]*`)
+	quotedName = regexp.MustCompile(`(?s)^(?:"(?:\\.|[^"\\])*"|'(?:\\.|[^'\\])*')`)
+	openQuote  = regexp.MustCompile(`(?s)^["'].*`)
+	escape     = regexp.MustCompile(`(?s)\\(.)`)
+)
+
+func (s *locationScanner) selector() node {
+	items := node{list: true, field: s.name("a key, as in [name: *] or [name: app]")}
+	s.require(s.take(":"), `":" after the key, as in [name: app]`)
+	if number := s.match(digits); number != "" {
+		key, err := strconv.ParseInt(number, 10, 64)
+		s.require(err == nil, "a smaller number")
+		items.key = key
+	} else if !s.take("*") {
+		items.key = s.name("")
 	}
-	if !s.take(':') {
-		return items, `":" after the key, as in [name: app]`
-	}
-	if !s.take('*') {
-		if items.key, expected = s.key(); expected != "" {
-			return items, expected
-		}
-	}
-	if !s.take(']') {
-		return items, `"]"; quote a value that has other characters than letters, digits, _ and -`
-	}
-	return items, ""
+	s.require(s.take("]"), `"]"; quote a value that has other characters than letters, digits, _ and -`)
+	return items
 }
 
-func (s *locationScanner) key() (key any, expected string) {
-	if !isDigit(s.peek()) {
-		return s.name()
+// name reads a bare or quoted name. A description replaces that of any fault.
+func (s *locationScanner) name(description string) string {
+	if quoted := s.match(quotedName); quoted != "" {
+		s.require(len(quoted) > 2, cmp.Or(description, "a name between the quotes"))
+		return escape.ReplaceAllString(quoted[1:len(quoted)-1], "$1")
 	}
-	number, err := strconv.ParseInt(s.takeWhile(isDigit), 10, 64)
-	if err != nil {
-		return nil, "a smaller number"
-	}
-	return number, ""
+	s.require(s.match(openQuote) == "", cmp.Or(description, "a closing quote"))
+	s.require(!digits.MatchString(s.rest), cmp.Or(description, "quotes around a name that starts with a digit"))
+	name := s.match(bareName)
+	s.require(name != "", cmp.Or(description, "a name"))
+	return name
 }
 
-func (s *locationScanner) name() (name, expected string) {
-	switch first := s.peek(); {
-	case first == '"' || first == '\'':
-		return s.quoted(first)
-	case isDigit(first):
-		return "", "quotes around a name that starts with a digit"
-	case !isNameRune(first):
-		return "", "a name"
+func (s *locationScanner) require(holds bool, expected string) {
+	if !holds && s.expected == "" {
+		s.expected = expected
 	}
-	return s.takeWhile(isNameRune), ""
 }
 
-func (s *locationScanner) quoted(quote rune) (name, expected string) {
-	var text strings.Builder
-	for s.offset++; s.offset < len(s.runes); s.offset++ {
-		if s.runes[s.offset] == quote {
-			s.offset++
-			if text.Len() == 0 {
-				return "", "a name between the quotes"
-			}
-			return text.String(), ""
-		}
-		if s.runes[s.offset] == '\\' && s.offset+1 < len(s.runes) {
-			s.offset++
-		}
-		text.WriteRune(s.runes[s.offset])
+func (s *locationScanner) take(token string) (found bool) {
+	if s.expected == "" {
+		s.rest, found = strings.CutPrefix(strings.TrimLeftFunc(s.rest, unicode.IsSpace), token)
 	}
-	return "", "a closing quote"
+	return found
 }
 
-// peek skips spaces and returns the next rune, or 0 at the end.
-func (s *locationScanner) peek() rune {
-	if s.takeWhile(unicode.IsSpace); s.offset == len(s.runes) {
-		return 0
+func (s *locationScanner) match(token *regexp.Regexp) string {
+	if found := token.FindString(strings.TrimLeftFunc(s.rest, unicode.IsSpace)); s.take(found) {
+		return found
 	}
-	return s.runes[s.offset]
-}
-
-func (s *locationScanner) take(r rune) bool {
-	if s.peek() != r {
-		return false
-	}
-	s.offset++
-	return true
-}
-
-func (s *locationScanner) takeWhile(such func(rune) bool) string {
-	start := s.offset
-	for s.offset < len(s.runes) && such(s.runes[s.offset]) {
-		s.offset++
-	}
-	return string(s.runes[start:s.offset])
-}
-
-func isDigit(r rune) bool { return '0' <= r && r <= '9' }
-
-func isNameRune(r rune) bool {
-	return r == '_' || r == '-' || isDigit(r) || (r <= unicode.MaxASCII && unicode.IsLetter(r))
+	return ""
 }

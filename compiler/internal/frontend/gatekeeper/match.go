@@ -72,7 +72,7 @@ func (t *translator) onlyGenerated(doc document, source match) bool {
 func (t *translator) expansionTemplate(doc document) {
 	t.expansion = &doc
 	t.diags.Warnf(diag.Unsupported, doc.Name().Pos,
-		"%s is passed over: an object is judged when it is created, but its workload is not judged in advance", doc)
+		"%s is ignored: an object is judged when it is created, but its workload is not judged in advance", doc)
 }
 
 // The processes of Gatekeeper's that a Config can exclude namespaces from.

@@ -21,7 +21,7 @@ func (t *translator) modifySet(doc document) {
 	if !t.decode(doc, &source) {
 		return
 	}
-	p := t.place(source.Location, source.Parameters.PathTests)
+	p := t.testedLocation(source.Location, source.Parameters.PathTests)
 	if p == nil || !t.outsideMetadata(doc, p) || !t.endsInField(doc, p) {
 		return
 	}

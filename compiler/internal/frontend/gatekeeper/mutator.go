@@ -19,14 +19,14 @@ type mutatorSpec struct {
 // A mutation is a translated mutator, with what an import needs to know of it.
 type mutation struct {
 	spec.Mutation
-	from  document
-	kinds []kind
-	place *place
+	from   document
+	kinds  []kind
+	tested *testedLocation
 }
 
 // addMutator adds the mutation of a mutator that has applyTo. A mutation has one
 // list of operations, so kinds that differ in theirs get a mutation of their own.
-func (t *translator) addMutator(doc document, mutator mutatorSpec, p *place, steps ...spec.Step) {
+func (t *translator) addMutator(doc document, mutator mutatorSpec, p *testedLocation, steps ...spec.Step) {
 	source, reported := mutator.Match, len(t.diags)
 	var always, onCreate, onUpdate []kind
 	for _, applied := range t.appliedKinds(mutator.ApplyTo, t.matchedKinds(source.Kinds, doc.Name().Pos)) {
@@ -57,7 +57,7 @@ func (t *translator) addMutator(doc document, mutator mutatorSpec, p *place, ste
 	t.addMutation(doc, updateSuffix, onUpdate, only(ir.Update), source, p, steps...)
 }
 
-func (t *translator) addMutation(doc document, suffix string, kinds []kind, operations []spec.Text, source match, p *place, steps ...spec.Step) {
+func (t *translator) addMutation(doc document, suffix string, kinds []kind, operations []spec.Text, source match, p *testedLocation, steps ...spec.Step) {
 	if len(kinds) == 0 || t.onlyGenerated(doc, source) {
 		return
 	}
@@ -70,11 +70,11 @@ func (t *translator) addMutation(doc document, suffix string, kinds []kind, oper
 	}
 	t.mutations = append(t.mutations, mutation{
 		Mutation: spec.Mutation{Name: t.specName(doc, suffix), Match: translated, Steps: steps, Gatekeeper: true},
-		from:     doc, kinds: kinds, place: p,
+		from:     doc, kinds: kinds, tested: p,
 	})
 }
 
-func (t *translator) outsideMetadata(doc document, p *place) bool {
+func (t *translator) outsideMetadata(doc document, p *testedLocation) bool {
 	if p.location[0].field == "metadata" {
 		t.diags.Errorf(diag.Spec, p.pos, "%s cannot change metadata", doc.Kind).Fix = "use AssignMetadata, or a Mutation"
 		return false
@@ -82,7 +82,7 @@ func (t *translator) outsideMetadata(doc document, p *place) bool {
 	return true
 }
 
-func (t *translator) endsInField(doc document, p *place) bool {
+func (t *translator) endsInField(doc document, p *testedLocation) bool {
 	if p.location.last().list {
 		t.diags.Errorf(diag.Spec, p.pos, "the location of %s must end in a field, not in a list item", doc)
 		return false
@@ -90,7 +90,7 @@ func (t *translator) endsInField(doc document, p *place) bool {
 	return true
 }
 
-func (t *translator) keepsKey(p *place) bool {
+func (t *translator) keepsKey(p *testedLocation) bool {
 	if n := len(p.location); n >= 2 && p.location[n-2].list && p.location[n-2].field == p.location[n-1].field {
 		t.diags.Errorf(diag.Spec, p.pos, "the location changes %q, the key that it selects the item by", p.location.last().field)
 		return false

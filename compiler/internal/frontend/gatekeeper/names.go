@@ -14,10 +14,10 @@ import (
 // among policies, gets its kind in front: assign-x and modifyset-x.
 func (t *translator) chooseNames() map[spec.Ref]string {
 	uses := map[spec.Ref]int{}
-	for _, m := range t.set.Mutations {
+	for _, m := range t.Set.Mutations {
 		uses[spec.Ref{Kind: "Mutation", Name: m.Name.Value}]++
 	}
-	for _, p := range t.set.Policies {
+	for _, p := range t.Set.Policies {
 		uses[spec.Ref{Kind: "Policy", Name: p.Name.Value}]++
 	}
 	for _, doc := range t.documents {
@@ -54,28 +54,28 @@ func (t *translator) specName(doc document, suffix string) spec.Text {
 // resolveAfter turns each word of admitc.dev/after, a NAME or a Kind/NAME, into
 // the names of all other mutations that it may mean.
 func (t *translator) resolveAfter() {
-	meanings := map[string][]string{}
+	candidates := map[string][]string{}
 	for _, doc := range t.documents {
 		if doc.specKind() == "Mutation" {
 			for _, word := range t.wordsFor(doc) {
-				meanings[word] = nil // known, even if it is left out
+				candidates[word] = nil // known, even if it is left out
 			}
 		}
 	}
 	for _, m := range t.mutations {
 		for _, word := range t.wordsFor(m.from) {
-			meanings[word] = append(meanings[word], m.Name.Value)
+			candidates[word] = append(candidates[word], m.Name.Value)
 		}
 	}
-	for _, own := range t.set.Mutations {
+	for _, own := range t.Set.Mutations {
 		for _, word := range []string{own.Name.Value, "Mutation/" + own.Name.Value} {
-			meanings[word] = append(meanings[word], own.Name.Value)
+			candidates[word] = append(candidates[word], own.Name.Value)
 		}
 	}
 	for i := range t.mutations {
 		m := &t.mutations[i]
 		for _, word := range m.from.listed(afterAnnotation) {
-			names, known := meanings[word.Value]
+			names, known := candidates[word.Value]
 			if !known {
 				names = []string{word.Value} // reported, with a suggestion, when the specs are checked
 			}

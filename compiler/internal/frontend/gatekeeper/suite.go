@@ -8,7 +8,6 @@ import (
 	"strings"
 
 	"admitc.dev/admitc/compiler/diag"
-	"admitc.dev/admitc/compiler/kube"
 	"admitc.dev/admitc/compiler/spec"
 )
 
@@ -104,12 +103,4 @@ func (a Assertion) Check(messages []string) error {
 		return fmt.Errorf("violations that match %q: got %d, want %s", a.Message, count, want)
 	}
 	return fmt.Errorf("violations: got %d, want %s", count, want)
-}
-
-// TranslateForSuite is Translate for the template and constraint of a SuiteTest.
-// As in gator, they judge every operation, at the enforcement point of that name.
-func TranslateForSuite(set *spec.Set, target kube.Version) diag.List {
-	t := newTranslator(set, target, forSuite)
-	t.run()
-	return t.finish()
 }

@@ -12,9 +12,9 @@ type pathTest struct {
 	Condition spec.Text `spec:"condition,required" enum:"MustExist,MustNotExist"`
 }
 
-// A place is a location with its pathTests. Each test is of a prefix of the
+// A testedLocation is a location with its pathTests. Each test is of a prefix of the
 // location, so two lengths sum them all up.
-type place struct {
+type testedLocation struct {
 	location location
 	pos      diag.Pos
 	// present is the length of the longest prefix that must exist. Since * creates
@@ -24,13 +24,13 @@ type place struct {
 	absent int
 }
 
-// place returns nil after reporting why nothing can be written there.
-func (t *translator) place(text spec.Text, tests []pathTest) *place {
+// testedLocation returns nil after reporting why nothing can be written there.
+func (t *translator) testedLocation(text spec.Text, tests []pathTest) *testedLocation {
 	parsed := parseLocation(text, &t.diags)
 	if parsed == nil {
 		return nil
 	}
-	p := &place{location: parsed, pos: text.Pos}
+	p := &testedLocation{location: parsed, pos: text.Pos}
 	var absentPos diag.Pos
 	for _, test := range tests {
 		prefix := parseLocation(test.SubPath, &t.diags)
@@ -60,23 +60,23 @@ func (t *translator) place(text spec.Text, tests []pathTest) *place {
 
 // walked returns the prefix whose selectors only select. A final one is never
 // part of it, since it names the target.
-func (p *place) walked() location {
+func (p *testedLocation) walked() location {
 	return p.location[:p.location[:min(p.present, len(p.location)-1)].throughLast(isList)]
 }
 
 // createsItems reports whether a write may add a list item on its way.
-func (p *place) createsItems() bool {
+func (p *testedLocation) createsItems() bool {
 	return p.location[:len(p.location)-1].throughLast(isList) > len(p.walked())
 }
 
-func (p *place) path(length int) spec.Text {
+func (p *testedLocation) path(length int) spec.Text {
 	return spec.Text{Value: p.location[:length].path(), Pos: p.pos}
 }
 
-func (p *place) target() spec.Text { return p.path(len(p.location)) }
+func (p *testedLocation) target() spec.Text { return p.path(len(p.location)) }
 
 // step returns a step, as yet without a verb, that runs where MustExist holds.
-func (p *place) step() spec.Step {
+func (p *testedLocation) step() spec.Step {
 	walked := p.walked()
 	step := spec.Step{Pos: p.pos, Walked: walked.selectors()}
 	if p.present > len(walked) {
@@ -87,13 +87,13 @@ func (p *place) step() spec.Step {
 
 // selectingStep returns a step for a verb that changes only what is there, and
 // so needs no test.
-func (p *place) selectingStep() spec.Step {
+func (p *testedLocation) selectingStep() spec.Step {
 	return spec.Step{Pos: p.pos, Walked: p.location.selectors()}
 }
 
 // assign returns the step that writes the value. Where a prefix must not exist,
-// that is a default of the prefix, with the value at its place inside.
-func (p *place) assign(value spec.Value) spec.Step {
+// that is a default of the prefix, with the value at its path inside.
+func (p *testedLocation) assign(value spec.Value) spec.Step {
 	step := p.step()
 	if p.absent == 0 {
 		step.Set, step.Value = p.target(), &value
@@ -110,24 +110,14 @@ func (p *place) assign(value spec.Value) spec.Step {
 	return step
 }
 
-func (p *place) withKey(selector node, item spec.Value) spec.Value {
-	if field(item, selector.field) == nil {
+func (p *testedLocation) withKey(selector node, item spec.Value) spec.Value {
+	if item.Field(selector.field) == nil {
 		key := p.entry(selector.field, spec.Value{Pos: p.pos, Scalar: selector.key})
 		item.Map = slices.Concat([]spec.Entry{key}, item.Map)
 	}
 	return item
 }
 
-func (p *place) entry(name string, value spec.Value) spec.Entry {
+func (p *testedLocation) entry(name string, value spec.Value) spec.Entry {
 	return spec.Entry{Key: spec.Text{Value: name, Pos: p.pos}, Value: value}
-}
-
-// field returns a map's field, or nil.
-func field(value spec.Value, name string) *spec.Value {
-	for i, entry := range value.Map {
-		if entry.Key.Value == name {
-			return &value.Map[i].Value
-		}
-	}
-	return nil
 }
