@@ -1,14 +1,12 @@
 package admit
 
 import (
-	"maps"
 	"slices"
-	"strings"
 
 	"github.com/google/cel-go/cel"
 	"github.com/google/cel-go/common/types"
 
-	"admitc.dev/admitc/compiler/kube"
+	"admitc.dev/admitc/compiler/internal/objectdiff"
 	"admitc.dev/admitc/compiler/runtime/celenv"
 	"admitc.dev/admitc/compiler/runtime/eval"
 	"admitc.dev/admitc/compiler/runtime/ir"
@@ -39,20 +37,20 @@ func (ad *admission) drift() (all []Drift) {
 	if !slices.ContainsFunc(ad.events, func(event eval.Event) bool { return event.Kind == eval.StepChanged }) {
 		return nil
 	}
-	changes := differences(ad.kind.Schema, nil, ad.defaulted, ad.final)
+	changes := objectdiff.ByKey(ad.kind.Schema, ad.defaulted, ad.final)
 	for _, event := range ad.events {
 		if event.Kind != eval.StepChanged {
 			continue
 		}
 		writes := ad.writes(event)
-		for _, change := range changes {
-			if !slices.ContainsFunc(writes, change.path.Overlaps) {
+		for _, found := range changes {
+			if !slices.ContainsFunc(writes, found.Path.Overlaps) {
 				continue
 			}
 			if len(all) == 0 || all[len(all)-1].Mutation != event.Name {
 				all = append(all, Drift{Mutation: event.Name})
 			}
-			change.Path, change.step = change.path.String(), event.Index
+			change := Change{Path: found.Path.String(), From: found.From, To: found.To, path: found.Path, step: event.Index}
 			drift := &all[len(all)-1]
 			if !slices.ContainsFunc(drift.Changes, func(known Change) bool { return known.Path == change.Path && known.step != change.step }) {
 				drift.Changes = append(drift.Changes, change)
@@ -80,59 +78,6 @@ func (ad *admission) rule(mutation string) *ir.Rule {
 	return &rules[slices.IndexFunc(rules, func(rule ir.Rule) bool {
 		return rule.Kind.Covers(ad.kind.Group, ad.kind.Kind) && rule.Subresource == ad.request.Subresource
 	})]
-}
-
-// differences goes down to leaves, and to the list items that come or go.
-func differences(schema *kube.Schema, path ir.Path, before, after any) (changes []Change) {
-	if ir.Equal(before, after) {
-		return nil
-	}
-	beforeFields, _ := before.(map[string]any)
-	afterFields, _ := after.(map[string]any)
-	names := slices.AppendSeq(slices.Collect(maps.Keys(beforeFields)), maps.Keys(afterFields))
-	slices.Sort(names)
-	for _, name := range slices.Compact(names) {
-		if !ir.Equal(beforeFields[name], afterFields[name]) {
-			field := path.Join(ir.Segment{Field: name})
-			changes = append(changes, differences(fieldSchema(schema, name), field, beforeFields[name], afterFields[name])...)
-		}
-	}
-	beforeItems, _ := before.([]any)
-	afterItems, _ := after.([]any)
-	if changes = append(changes, itemDifferences(schema, path, beforeItems, afterItems)...); len(changes) == 0 {
-		return []Change{{path: path, From: before, To: after}}
-	}
-	return changes
-}
-
-func itemDifferences(list *kube.Schema, path ir.Path, before, after []any) (changes []Change) {
-	schema, keys := itemSchema(list)
-	sources := align(after, after, before, keys)
-	for i, item := range after {
-		if source := itemAt(before, sources[i]); source == nil {
-			changes = append(changes, Change{path: path.Join(selector(item, keys)), To: item})
-		} else if len(keys) > 0 && !sameKeys(source, item, keys) {
-			changes = append(changes, Change{path: path.Join(selector(source, keys)), From: source}, Change{path: path.Join(selector(item, keys)), To: item})
-		} else {
-			changes = append(changes, differences(schema, path.Join(selector(item, keys)), source, item)...)
-		}
-	}
-	for i, item := range before {
-		if !slices.Contains(sources, i) {
-			changes = append(changes, Change{path: path.Join(selector(item, keys)), From: item})
-		}
-	}
-	return changes
-}
-
-func selector(item any, keys []string) ir.Segment {
-	items := &ir.Items{}
-	for _, key := range keys {
-		if value := keyValue(item, key); value != nil {
-			items.Where = append(items.Where, ir.Key{KeyField: ir.KeyField{Field: strings.Split(key, ".")}, Value: ir.Value{Const: value}})
-		}
-	}
-	return ir.Segment{Items: items}
 }
 
 // needsRecreating reports whether the field is immutable, or the mutation itself

@@ -2,10 +2,8 @@ package admit
 
 import (
 	"slices"
-	"strings"
 
-	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-
+	"admitc.dev/admitc/compiler/internal/objectdiff"
 	"admitc.dev/admitc/compiler/kube"
 	"admitc.dev/admitc/compiler/runtime/eval"
 	"admitc.dev/admitc/compiler/runtime/ir"
@@ -51,11 +49,11 @@ func (ad *admission) lostSettings(projection map[string]any) (lost []ir.Path) {
 	if err != nil {
 		return nil
 	}
-	for _, change := range differences(ad.kind.Schema, nil, redefaulted, ad.final) {
+	for _, change := range objectdiff.ByKey(ad.kind.Schema, redefaulted, ad.final) {
 		if slices.ContainsFunc(ad.events, func(event eval.Event) bool {
-			return event.Kind == eval.StepRan && slices.ContainsFunc(ad.writes(event, ir.Set, ir.Merge), change.path.Overlaps)
+			return event.Kind == eval.StepRan && slices.ContainsFunc(ad.writes(event, ir.Set, ir.Merge), change.Path.Overlaps)
 		}) {
-			lost = append(lost, change.path)
+			lost = append(lost, change.Path)
 		}
 	}
 	return lost
@@ -122,43 +120,28 @@ func (p stagedValue) field(name string) stagedValue {
 		return fields[name]
 	}
 	return stagedValue{
-		schema: fieldSchema(p.schema, name),
+		schema: p.schema.Field(name),
 		input:  get(p.input), defaulted: get(p.defaulted), mutated: get(p.mutated), final: get(p.final),
 		oldInput: get(p.oldInput), oldDefaulted: get(p.oldDefaulted),
 		pinned: below(p.pinned, ir.Segment{Field: name}),
 	}
 }
 
-// fieldSchema and itemSchema take nil for a value of which nothing is known.
-func fieldSchema(schema *kube.Schema, name string) *kube.Schema {
-	if schema == nil {
-		return nil
-	}
-	return schema.Field(name)
-}
-
-func itemSchema(list *kube.Schema) (item *kube.Schema, keys []string) {
-	if list == nil {
-		return nil, nil
-	}
-	return list.Elem, list.Keys
-}
-
 // projectList relies on defaulting keeping items in place: it only ever appends.
 func (p stagedValue) projectList(mutated []any) any {
-	schema, keys := itemSchema(p.schema)
+	schema, keys := p.schema.Items()
 	final, _ := p.final.([]any)
 	defaulted, _ := p.defaulted.([]any)
 	old, _ := p.oldDefaulted.([]any)
-	sources, oldSources := align(mutated, final, defaulted, keys), align(mutated, final, old, keys)
+	sources, oldSources := objectdiff.Align(mutated, final, defaulted, keys), objectdiff.Align(mutated, final, old, keys)
 
 	result := make([]any, 0, len(mutated))
 	for i := range mutated {
 		item := stagedValue{
-			schema: schema, mutated: mutated[i], final: itemAt(final, i),
-			input: itemAt(p.input, sources[i]), defaulted: itemAt(defaulted, sources[i]),
-			oldInput: itemAt(p.oldInput, oldSources[i]), oldDefaulted: itemAt(old, oldSources[i]),
-			pinned: below(p.pinned, selector(itemAt(final, i), keys)),
+			schema: schema, mutated: mutated[i], final: objectdiff.ItemAt(final, i),
+			input: objectdiff.ItemAt(p.input, sources[i]), defaulted: objectdiff.ItemAt(defaulted, sources[i]),
+			oldInput: objectdiff.ItemAt(p.oldInput, oldSources[i]), oldDefaulted: objectdiff.ItemAt(old, oldSources[i]),
+			pinned: below(p.pinned, objectdiff.Selector(objectdiff.ItemAt(final, i), keys)),
 		}
 		if item.input == nil && !ir.Equal(item.defaulted, item.final) {
 			item.defaulted = nil // the server added this item, so the change needs all of it
@@ -173,57 +156,8 @@ func (p stagedValue) projectList(mutated []any) any {
 	return result
 }
 
-func itemAt(list any, index int) any {
-	if items, _ := list.([]any); index >= 0 && index < len(items) {
-		return items[index]
-	}
-	return nil
-}
-
-// align returns, for each mutated item, the index of the earlier item that it
-// came from, or -1. It pairs equal items first, then those with the same keys, then similar ones.
-func align(mutated, final, earlier []any, keys []string) []int {
-	sources := slices.Repeat([]int{-1}, len(mutated))
-	taken := make([]bool, len(earlier))
-	for _, same := range []func(i int, candidate any) bool{
-		func(i int, candidate any) bool { return ir.Equal(itemAt(final, i), candidate) },
-		func(i int, candidate any) bool { return sameKeys(itemAt(final, i), candidate, keys) },
-		func(i int, candidate any) bool { return alike(mutated[i], candidate) },
-	} {
-		for i := range mutated {
-			for j := 0; sources[i] < 0 && j < len(earlier); j++ {
-				if !taken[j] && same(i, earlier[j]) {
-					sources[i], taken[j] = j, true
-				}
-			}
-		}
-	}
-	return sources
-}
-
-func sameKeys(a, b any, keys []string) bool {
-	return len(keys) > 0 && !slices.ContainsFunc(keys, func(key string) bool { return !ir.Equal(keyValue(a, key), keyValue(b, key)) })
-}
-
-func keyValue(item any, key string) any {
-	fields, _ := item.(map[string]any)
-	value, _, _ := unstructured.NestedFieldNoCopy(fields, strings.Split(key, ".")...)
-	return value
-}
-
-// alike reports whether an item looks edited in place: it still has all the
-// earlier one's fields, or most of their values.
-func alike(item, earlier any) bool {
-	fields, _ := item.(map[string]any)
-	earlierFields, _ := earlier.(map[string]any)
-	present, equal := 0, 0
-	for name, value := range earlierFields {
-		if now, ok := fields[name]; ok {
-			present++
-			if ir.Equal(now, value) {
-				equal++
-			}
-		}
-	}
-	return present > 0 && (present == len(earlierFields) || 2*equal > len(earlierFields))
+// PairItems returns, for each item of a list in a Result's object, the index of the
+// item that it came from in the same list of the request, or -1 if it is new.
+func PairItems(before, after []any) []int {
+	return objectdiff.Align(after, after, before, []string{"name"})
 }

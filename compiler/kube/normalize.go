@@ -5,12 +5,13 @@ import (
 	"encoding/json"
 	"fmt"
 	"math"
-	"slices"
 	"strconv"
 	"strings"
 	"time"
 
 	"k8s.io/apimachinery/pkg/api/resource"
+
+	"admitc.dev/admitc/compiler/runtime/ir"
 )
 
 // Default does to obj, in place, what the API server does when it decodes an object: it drops nulls,
@@ -85,7 +86,7 @@ func (s *Schema) normalizeNull() (any, *ValueError) {
 	case s.nullable:
 		return nil, nil
 	case s.Default != nil:
-		return s.normalize(clone(s.Default))
+		return s.normalize(ir.Clone(s.Default))
 	case s.custom:
 		return nil, s.mismatch(nil)
 	}
@@ -286,22 +287,4 @@ func isZero(value any) bool {
 		return len(v) == 0
 	}
 	return value == "" || value == false || value == int64(0)
-}
-
-func clone(value any) any {
-	switch v := value.(type) {
-	case map[string]any:
-		fields := make(object, len(v))
-		for name, field := range v {
-			fields[name] = clone(field)
-		}
-		return fields
-	case []any:
-		items := slices.Clone(v)
-		for i, item := range items {
-			items[i] = clone(item)
-		}
-		return items
-	}
-	return value
 }

@@ -98,7 +98,7 @@ func (r *rule) apply(s *Schema, o object) *ValueError {
 		return nil
 	}
 	// A default has defaults of its own.
-	value, err := s.At(r.path).normalize(clone(value))
+	value, err := s.At(r.path).normalize(ir.Clone(value))
 	if err != nil {
 		return err.under(r.path[0])
 	}

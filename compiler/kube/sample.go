@@ -5,6 +5,8 @@ import (
 	"time"
 
 	"k8s.io/apimachinery/pkg/util/json"
+
+	"admitc.dev/admitc/compiler/runtime/ir"
 )
 
 const (
@@ -87,7 +89,7 @@ func (s *Schema) Sample() any {
 	case s.name != "" && json.Unmarshal([]byte(samples[s.name]), &known) == nil:
 		return known
 	case s.Default != nil && !isZero(s.Default):
-		return clone(s.Default)
+		return ir.Clone(s.Default)
 	case s.Type == Object:
 		fields := object{}
 		for _, name := range s.Required {

@@ -83,6 +83,14 @@ func (s *Schema) Field(name string) *Schema {
 	return nil
 }
 
+// Items returns the schema of a list's items and their keys, which are nil for a nil schema.
+func (s *Schema) Items() (*Schema, []string) {
+	if s == nil {
+		return nil, nil
+	}
+	return s.Elem, s.Keys
+}
+
 // FieldNames returns the declared fields, sorted.
 func (s *Schema) FieldNames() []string {
 	if s == nil {

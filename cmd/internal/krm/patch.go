@@ -3,10 +3,10 @@ package krm
 import (
 	"maps"
 	"reflect"
-	"slices"
 
 	"sigs.k8s.io/kustomize/kyaml/yaml"
 
+	"admitc.dev/admitc/compiler/admit"
 	"admitc.dev/admitc/compiler/document"
 )
 
@@ -70,7 +70,8 @@ func patchMap(node *yaml.Node, before, after map[string]any) error {
 
 func patchList(node *yaml.Node, before, after []any) error {
 	content := make([]*yaml.Node, len(after))
-	for to, from := range pairItems(before, after) {
+	// A wrong guess can misplace a comment, but never changes a value.
+	for to, from := range admit.PairItems(before, after) {
 		var err error
 		if from < 0 {
 			content[to], err = document.NodeOf(after[to])
@@ -83,38 +84,4 @@ func patchList(node *yaml.Node, before, after []any) error {
 	}
 	node.Content = content
 	return nil
-}
-
-// pairItems returns for each item of after its index in before, or -1 if it is new.
-// A wrong guess can misplace a comment, but never changes a value.
-func pairItems(before, after []any) []int {
-	origins := slices.Repeat([]int{-1}, len(after))
-	taken := make([]bool, len(before))
-	for _, same := range []func(a, b any) bool{reflect.DeepEqual, sameName, shareAField} {
-		for to := range after {
-			for from := 0; from < len(before) && origins[to] < 0; from++ {
-				if !taken[from] && same(before[from], after[to]) {
-					origins[to], taken[from] = from, true
-				}
-			}
-		}
-	}
-	return origins
-}
-
-func sameName(a, b any) bool {
-	first, _ := a.(map[string]any)
-	second, _ := b.(map[string]any)
-	return first["name"] != nil && reflect.DeepEqual(first["name"], second["name"])
-}
-
-func shareAField(a, b any) bool {
-	first, _ := a.(map[string]any)
-	second, _ := b.(map[string]any)
-	for key, value := range first {
-		if first["name"] == nil && reflect.DeepEqual(value, second[key]) {
-			return true
-		}
-	}
-	return false
 }
