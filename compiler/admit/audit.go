@@ -8,6 +8,7 @@ import (
 
 	authenticationv1 "k8s.io/api/authentication/v1"
 
+	"admitc.dev/admitc/compiler/effects"
 	"admitc.dev/admitc/compiler/runtime/eval"
 	"admitc.dev/admitc/compiler/runtime/ir"
 )
@@ -130,7 +131,7 @@ func (a *Admitter) auditEvaluator(leftOut []string) (*eval.Evaluator, error) {
 // assess notes what a mutation writes without knowing enough.
 func (au *auditor) assess(event eval.Event, failed bool) {
 	rule := au.rule(event.Name)
-	whole := au.needs(readsOf(rule.Match.When))
+	whole := au.needs(effects.Reads(rule.Match.When))
 	if event.Kind == eval.MutationSelected && whole == "" {
 		return
 	}
@@ -143,7 +144,7 @@ func (au *auditor) assess(event eval.Event, failed bool) {
 		for _, edit := range step.Edits {
 			keys := ir.Edit{Path: edit.Path}.Exprs()
 			path := step.Each.Join(edit.Path...)
-			if needs := cmp.Or(condition, au.needs(readsOf(keys...))); needs != "" {
+			if needs := cmp.Or(condition, au.needs(effects.Reads(keys...))); needs != "" {
 				au.unknown = append(au.unknown, unknownField{path, needs})
 			} else {
 				au.assessValue(path, edit.Value)
@@ -163,7 +164,7 @@ func (au *auditor) assess(event eval.Event, failed bool) {
 }
 
 func (au *auditor) assessValue(path ir.Path, value ir.Value) {
-	needs := au.needs(readsOf(value.Expr))
+	needs := au.needs(effects.Reads(value.Expr))
 	if value.Lookup != nil {
 		if needs = au.needs(value.Lookup.Key.Reads); au.given.Resolve == nil {
 			needs = needsExternalData
@@ -186,7 +187,7 @@ func (au *auditor) needs(reads []ir.Read) string {
 		return needsUser
 	}
 	for _, field := range au.unknown {
-		if slices.ContainsFunc(reads, func(read ir.Read) bool { return read.Root == ir.VarObject && sees(read, field.path) }) {
+		if slices.ContainsFunc(reads, func(read ir.Read) bool { return effects.Sees(read, ir.VarObject, field.path) }) {
 			return field.needs
 		}
 	}

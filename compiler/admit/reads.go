@@ -3,6 +3,7 @@ package admit
 import (
 	"slices"
 
+	"admitc.dev/admitc/compiler/effects"
 	"admitc.dev/admitc/compiler/runtime/ir"
 )
 
@@ -28,13 +29,13 @@ func readsOfMutations(program *ir.Program) map[string]*mutationReads {
 	for i := range program.Mutations {
 		m := &mutationReads{Mutation: &program.Mutations[i], steps: map[ir.Operation][]ir.Read{}}
 		for _, rule := range m.Rules {
-			m.match = append(m.match, readsOf(rule.Match.When)...)
-			m.exceptions = append(m.exceptions, readsOfExceptions(rule.Exceptions)...)
+			m.match = append(m.match, readsOfMatch(rule.Match)...)
+			m.exceptions = append(m.exceptions, readsOfMatch(ir.Match{}, rule.Exceptions...)...)
 			for _, operation := range []ir.Operation{ir.Create, ir.Update} {
 				for _, step := range rule.Steps(operation) {
 					m.exceptions = append(m.exceptions, readsOfExcuses(step.Excuses)...)
 					step.Excuses = nil
-					m.steps[operation] = append(m.steps[operation], readsOf(step.Exprs()...)...)
+					m.steps[operation] = append(m.steps[operation], effects.Reads(step.Exprs()...)...)
 				}
 			}
 		}
@@ -53,13 +54,10 @@ func readsOfPolicies(program *ir.Program) map[string]*policyReads {
 			continue // no request from a file is for a scale
 		}
 		p := all[policy.Name]
-		p.match, p.exceptions = readsOf(policy.Match.When), readsOfExceptions(policy.Exceptions)
+		p.match, p.exceptions = readsOfMatch(policy.Match), readsOfMatch(ir.Match{}, policy.Exceptions...)
 		p.onCreate = slices.Contains(policy.Operations, ir.Create)
 		for _, check := range policy.Checks {
-			reads := readsOf(append(check.Message.Exprs(), check.When, check.Require, check.Violations)...)
-			for i := range check.Loops {
-				reads = append(reads, check.Loops[i].Reads...)
-			}
+			reads := effects.CheckReads(check)
 			p.allChecks = append(p.allChecks, reads...)
 			p.exceptions = append(p.exceptions, readsOfExcuses(check.Excuses)...)
 			if slices.Contains(check.On, ir.MainResource) {
@@ -71,18 +69,9 @@ func readsOfPolicies(program *ir.Program) map[string]*policyReads {
 	return all
 }
 
-func readsOf(exprs ...*ir.Expr) (reads []ir.Read) {
-	for _, expr := range exprs {
-		if expr != nil {
-			reads = append(reads, expr.Reads...)
-		}
-	}
-	return reads
-}
-
-func readsOfExceptions(exceptions []ir.Exception) (reads []ir.Read) {
-	for _, exception := range exceptions {
-		reads = append(reads, readsOf(exception.Match.When)...)
+func readsOfMatch(match ir.Match, exceptions ...ir.Exception) (reads []ir.Read) {
+	for _, read := range effects.MatchReads(ir.Kind{}, match, exceptions...) {
+		reads = append(reads, read.Read)
 	}
 	return reads
 }
@@ -94,14 +83,7 @@ func readsOfExcuses(excuses []ir.Excuse) (reads []ir.Read) {
 	return reads
 }
 
-// sees reports whether a read can tell what stands at a path from its root.
-func sees(read ir.Read, path ir.Path) bool {
-	return read.Path.Overlaps(path) && (!read.Shallow || len(read.Path) >= len(path))
-}
-
-var userInfo = ir.Fields("userInfo")
-
-func isOfUser(read ir.Read) bool { return read.Root == ir.VarRequest && sees(read, userInfo) }
+func isOfUser(read ir.Read) bool { return effects.Sees(read, ir.VarRequest, ir.Fields("userInfo")) }
 
 func isOfOldObject(read ir.Read) bool { return read.Root == ir.VarOldObject }
 
@@ -117,10 +99,8 @@ func (a *Admitter) ReadsNamespaces() bool {
 	}
 	return slices.ContainsFunc(a.program.Policies, func(policy ir.Policy) bool {
 		reads := a.policies[policy.Name]
-		return policy.Match.NamespaceSelector != nil ||
-			slices.ContainsFunc(policy.Exceptions, func(e ir.Exception) bool { return e.Match.NamespaceSelector != nil }) ||
-			slices.ContainsFunc(slices.Concat(reads.match, reads.exceptions, reads.allChecks),
-				func(read ir.Read) bool { return read.Root == ir.VarNamespace })
+		return slices.ContainsFunc(slices.Concat(reads.match, reads.exceptions, reads.allChecks),
+			func(read ir.Read) bool { return read.Root == ir.VarNamespace })
 	})
 }
 

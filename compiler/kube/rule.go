@@ -1,6 +1,10 @@
 package kube
 
-import "slices"
+import (
+	"slices"
+
+	"admitc.dev/admitc/compiler/runtime/ir"
+)
 
 type object = map[string]any
 

@@ -49,7 +49,7 @@ func (d *draft) write() {
 		d.edit(ir.Default, d.whole, value)
 	case value.Expr != nil && celflow.Fits(kube.Map, schema.Type):
 		d.mergeComputed(d.whole, value)
-	case fieldsOf(value) == nil && !mergesByKey(value, schema):
+	case value.Fields() == nil && !mergesByKey(value, schema):
 		d.Errorf(diag.Spec, d.Value.Pos, "merge needs a map, or a list whose items have keys").Fix = "use set, or add for a list"
 	default:
 		d.mergeLeaves(d.whole, value)
@@ -57,16 +57,15 @@ func (d *draft) write() {
 }
 
 func mergesByKey(value ir.Value, schema *kube.Schema) bool {
-	_, isList := itemsOf(value)
-	return isList && len(schema.Keys) > 0
+	return value.Items() != nil && len(schema.Keys) > 0
 }
 
 func (d *draft) mergeLeaves(at ir.Path, value ir.Value) {
 	switch schema := d.kind.schemaAt(at); {
-	case fieldsOf(value) != nil:
+	case value.Fields() != nil:
 		d.mergeFields(at, value)
 	case mergesByKey(value, schema):
-		items, _ := itemsOf(value)
+		items := value.Items()
 		for _, item := range items {
 			if selector, found := d.finder(item, at); found {
 				d.mergeFields(at.Join(selector), item)
@@ -83,7 +82,7 @@ func (d *draft) mergeLeaves(at ir.Path, value ir.Value) {
 
 // mergeFields writes each field but an item's keys, which its selector sees to.
 func (d *draft) mergeFields(at ir.Path, value ir.Value) {
-	before, fields := len(d.edits), fieldsOf(value)
+	before, fields := len(d.edits), value.Fields()
 	for _, name := range slices.Sorted(maps.Keys(fields)) {
 		if field := at.Join(ir.Segment{Field: name}); !isSelectedKey(field) {
 			d.mergeLeaves(field, fields[name])
@@ -132,8 +131,8 @@ func (d *draft) editItems() {
 		one, several = ir.Remove, ir.RemoveAll
 	}
 	schema := d.kind.schemaAt(d.whole)
-	items, writtenOut := itemsOf(all)
-	if !writtenOut {
+	items := all.Items()
+	if items == nil {
 		if all.Expr == nil {
 			d.Errorf(diag.Spec, d.Values.Pos, "values must be a list")
 		} else if len(schema.Keys) == 0 {

@@ -59,7 +59,7 @@ func withField(value ir.Value, field []string, added ir.Value) ir.Value {
 		return added
 	}
 	fields := map[string]ir.Value{}
-	maps.Copy(fields, fieldsOf(value))
+	maps.Copy(fields, value.Fields())
 	fields[field[0]] = withField(fields[field[0]], field[1:], added)
 	return mapOf(fields)
 }

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"admitc.dev/admitc/compiler/diag"
+	"admitc.dev/admitc/compiler/effects"
 	"admitc.dev/admitc/compiler/runtime/ir"
 	"admitc.dev/admitc/compiler/spec"
 )
@@ -85,12 +86,12 @@ func (p *policy) compile(kinds []kind, onScale bool) (ir.Policy, []*kindEnv) {
 	}
 	exceptions := p.exceptionsFrom(policyKind, p.name, at)
 	compiled.Exceptions = exceptions.compiled
-	ownReads := readsOf(compiled.Match.When)
+	ownReads := effects.Reads(compiled.Match.When)
 	for index, written := range p.Checks {
 		for _, check := range p.check(written, at.derive(), compiled.On, exceptions) {
 			check.Index = index
 			compiled.Checks = append(compiled.Checks, check)
-			ownReads = append(ownReads, readsOf(append(check.Message.Exprs(), check.When, check.Require, check.Violations)...)...)
+			ownReads = append(ownReads, effects.Reads(append(check.Message.Exprs(), check.When, check.Require, check.Violations)...)...)
 		}
 	}
 	compiled.On = slices.DeleteFunc(compiled.On, func(part string) bool {

@@ -6,6 +6,7 @@ import (
 
 	"admitc.dev/admitc/compiler/celast"
 	"admitc.dev/admitc/compiler/diag"
+	"admitc.dev/admitc/compiler/effects"
 	"admitc.dev/admitc/compiler/internal/celflow"
 	"admitc.dev/admitc/compiler/kube"
 	"admitc.dev/admitc/compiler/runtime/ir"
@@ -55,7 +56,7 @@ func (p *policy) check(written spec.Check, at *exprContext, on []string, excepti
 		p.conclude(&debug, written, alone, at)
 		return []ir.Check{check, debug}
 	}
-	if !slices.ContainsFunc(readsOf(check.When, check.Require, check.Violations), readsEphemeralContainers) {
+	if !slices.ContainsFunc(effects.Reads(check.When, check.Require, check.Violations), readsEphemeralContainers) {
 		check.On = withoutEphemeral(on)
 	}
 	return []ir.Check{check}
@@ -67,7 +68,7 @@ func withoutEphemeral(on []string) []string {
 
 func readsEphemeralContainers(read ir.Read) bool {
 	list := ir.Fields("spec", ephemeralContainers)
-	return read.Root == ir.VarObject && read.Path.Overlaps(list) && (!read.Shallow || len(read.Path) >= len(list))
+	return effects.Sees(read, ir.VarObject, list)
 }
 
 func (p *policy) hasCheckForm(written spec.Check) bool {

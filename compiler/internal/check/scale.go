@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"admitc.dev/admitc/compiler/diag"
+	"admitc.dev/admitc/compiler/effects"
 	"admitc.dev/admitc/compiler/internal/celflow"
 	"admitc.dev/admitc/compiler/kube"
 	"admitc.dev/admitc/compiler/runtime/ir"
@@ -47,8 +48,7 @@ func (p *policy) scaledKinds(main ir.Policy, envs []*kindEnv) []kind {
 }
 
 func (k kind) readsReplicas(read ir.Read) bool {
-	path := ir.Fields(k.facts.ReplicasPath...)
-	return read.Root == ir.VarObject && read.Path.Overlaps(path) && (!read.Shallow || len(read.Path) == len(path))
+	return effects.Sees(read, ir.VarObject, ir.Fields(k.facts.ReplicasPath...))
 }
 
 // scaleHolds reports whether a request to scale shows what the read would see in

@@ -6,6 +6,7 @@ import (
 
 	"admitc.dev/admitc/compiler/celast"
 	"admitc.dev/admitc/compiler/diag"
+	"admitc.dev/admitc/compiler/effects"
 	"admitc.dev/admitc/compiler/internal/celflow"
 	"admitc.dev/admitc/compiler/kube"
 	"admitc.dev/admitc/compiler/runtime/ir"
@@ -36,7 +37,7 @@ func (d *draft) onUpdate(created ir.Step, forAllSteps mode, matchReads []ir.Read
 	u := update{draft: d, created: created, chosen: cmp.Or(mode(d.OnUpdate.Value), forAllSteps)}
 	own := created
 	own.Excuses = nil
-	u.volatile = d.kind.volatile(readsOf(own.Exprs()...))
+	u.volatile = d.kind.volatile(effects.Reads(own.Exprs()...))
 	for _, excuse := range created.Excuses {
 		matchReads = slices.Concat(matchReads, excuse.Items.Reads)
 	}
@@ -141,7 +142,7 @@ func (u *update) keep(immutable bool) []ir.Step {
 	var valueReads []ir.Read
 	for _, edit := range u.edits {
 		kept.Edits = append(kept.Edits, u.restoring(edit, immutable))
-		valueReads = append(valueReads, readsOf(edit.Exprs()...)...)
+		valueReads = append(valueReads, effects.Reads(edit.Exprs()...)...)
 	}
 	switch {
 	case readsUser(valueReads):
@@ -150,7 +151,7 @@ func (u *update) keep(immutable bool) []ir.Step {
 	case u.volatile != "":
 		kept.When = u.conditions(func(term *ir.Expr) bool { return u.kind.volatile(term.Reads) == "" })
 	}
-	if !readsUser(readsOf(u.created.Exprs()...)) || u.volatile == "" {
+	if !readsUser(effects.Reads(u.created.Exprs()...)) || u.volatile == "" {
 		return []ir.Step{kept}
 	}
 	if immutable {
@@ -208,20 +209,8 @@ func (u *update) requireImmutable(immutable bool) {
 	}
 }
 
-func readsOf(exprs ...*ir.Expr) []ir.Read {
-	var reads []ir.Read
-	for _, expr := range exprs {
-		if expr != nil {
-			reads = append(reads, expr.Reads...)
-		}
-	}
-	return reads
-}
-
 func readsUser(reads []ir.Read) bool {
-	return slices.ContainsFunc(reads, func(read ir.Read) bool {
-		return read.Root == ir.VarRequest && read.Path.Overlaps(ir.Fields("userInfo"))
-	})
+	return slices.ContainsFunc(reads, func(read ir.Read) bool { return effects.Sees(read, ir.VarRequest, ir.Fields("userInfo")) })
 }
 
 // volatile names the least of the reads that can differ between two requests

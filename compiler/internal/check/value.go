@@ -195,32 +195,11 @@ func listOf(items []ir.Value) ir.Value {
 	return ir.Value{Const: constant}
 }
 
-// fieldsOf opens a map that is written out, and returns nil for any other value.
-func fieldsOf(value ir.Value) map[string]ir.Value {
-	constant, isMap := value.Const.(map[string]any)
-	if !isMap {
-		return value.Map
-	}
-	fields := make(map[string]ir.Value, len(constant))
-	for name, field := range constant {
-		fields[name] = ir.Value{Const: field}
-	}
-	return fields
-}
-
-// itemsOf opens a list that is written out.
-func itemsOf(value ir.Value) (items []ir.Value, isList bool) {
-	if constant, ok := value.Const.([]any); ok {
-		return mapped(constant, func(item any) ir.Value { return ir.Value{Const: item} }), true
-	}
-	return value.List, value.List != nil
-}
-
 // fieldOf returns a nested field, if it is stated. It is not visible if a map on
 // the way to it is computed.
 func fieldOf(value ir.Value, field []string) (found ir.Value, stated, visible bool) {
 	for _, name := range field {
-		fields := fieldsOf(value)
+		fields := value.Fields()
 		if fields == nil {
 			return ir.Value{}, false, false
 		}

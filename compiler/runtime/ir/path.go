@@ -84,14 +84,15 @@ func (p Path) Overlaps(other Path) bool {
 }
 
 // Excludes reports whether the segments are sure to lead to different places.
-// A field and a list's items disagree on the shape, so they are not.
+// A field and a list's items disagree on the shape, so they are not. The field
+// Any stands for every entry of a map.
 func (s Segment) Excludes(other Segment) bool {
 	if s.Items == nil || other.Items == nil {
-		return s.Items == nil && other.Items == nil && s.Field != other.Field
+		return s.Items == other.Items && s.Field != other.Field && s.Field != Any && other.Field != Any
 	}
 	for _, a := range s.Items.Where {
 		for _, b := range other.Items.Where {
-			if slices.Equal(a.Field, b.Field) && a.differsFrom(b) {
+			if a.excludes(b) || b.excludes(a) {
 				return true
 			}
 		}
@@ -99,15 +100,23 @@ func (s Segment) Excludes(other Segment) bool {
 	return false
 }
 
-func (k Key) differsFrom(other Key) bool {
-	for _, a := range k.Spellings() {
-		for _, b := range other.Spellings() {
-			if !a.IsConst() || !b.IsConst() || Equal(a.Const, b.Const) {
-				return false
-			}
-		}
+// excludes reports whether an item that satisfies k cannot satisfy inner, a key
+// on the same field or on a part of it.
+func (k Key) excludes(inner Key) bool {
+	if len(k.Field) > len(inner.Field) || !slices.Equal(k.Field, inner.Field[:len(k.Field)]) {
+		return false
 	}
-	return true
+	inner.Field = inner.Field[len(k.Field):]
+	return !inner.MayHold(k.Value) && (k.Stored == nil || !inner.MayHold(*k.Stored))
+}
+
+// MayHold reports whether the item may satisfy the key.
+func (k Key) MayHold(item Value) bool {
+	field := item.Part(k.Field...)
+	if field.IsAbsent() {
+		field.Const = k.Default
+	}
+	return !field.Differs(k.Value) || k.Stored != nil && !field.Differs(*k.Stored)
 }
 
 // Spellings returns the values that satisfy the key.

@@ -2,12 +2,12 @@ package celgen
 
 import (
 	"cmp"
-	"maps"
 	"slices"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"admitc.dev/admitc/compiler/celast"
+	"admitc.dev/admitc/compiler/effects"
 	"admitc.dev/admitc/compiler/runtime/ir"
 )
 
@@ -194,7 +194,7 @@ func matchesGlobs(name *Node, globs []ir.Glob) *Node {
 
 func selects(object *Node, selector *metav1.LabelSelector) *Node {
 	var terms []*Node
-	for _, requirement := range Requirements(selector) {
+	for _, requirement := range effects.Requirements(selector) {
 		label := Get(object, "metadata", "labels", requirement.Key)
 		switch requirement.Operator {
 		case metav1.LabelSelectorOpIn:
@@ -208,18 +208,4 @@ func selects(object *Node, selector *metav1.LabelSelector) *Node {
 		}
 	}
 	return celast.And(terms...)
-}
-
-// Requirements returns all that a selector asks, in one form. A nil selector asks nothing.
-func Requirements(selector *metav1.LabelSelector) []metav1.LabelSelectorRequirement {
-	if selector == nil {
-		return nil
-	}
-	var requirements []metav1.LabelSelectorRequirement
-	for _, key := range slices.Sorted(maps.Keys(selector.MatchLabels)) {
-		requirements = append(requirements, metav1.LabelSelectorRequirement{
-			Key: key, Operator: metav1.LabelSelectorOpIn, Values: []string{selector.MatchLabels[key]},
-		})
-	}
-	return append(requirements, selector.MatchExpressions...)
 }

@@ -1,9 +1,9 @@
 package mutating
 
 import (
-	"maps"
 	"slices"
 
+	"admitc.dev/admitc/compiler/effects"
 	"admitc.dev/admitc/compiler/kube"
 	"admitc.dev/admitc/compiler/runtime/ir"
 )
@@ -30,30 +30,29 @@ func Inseparable(early, late ir.Mutation, catalog *kube.Catalog) bool {
 // defaultsIntervene reports whether a default that the first rule causes lands
 // on something that the second reads or writes.
 func defaultsIntervene(first, second *ir.Rule, kind *kube.Kind) bool {
-	var written, touched index
+	var written, touched marks
 	for _, step := range slices.Concat(first.Create, first.Update) {
 		for _, path := range cellsOf(&step) {
 			written.mark(path, 1)
 		}
 	}
-	for _, read := range (&rule{Rule: second}).matchReads() {
-		touched.mark(read.Path, 1)
-	}
+	reads := matchReads(second)
 	for _, step := range slices.Concat(second.Create, second.Update) {
-		for _, read := range objectReads(step.Exprs()...) {
-			touched.mark(read.Path, 1)
-		}
+		reads = append(reads, readsOf(&step)...)
 		for _, path := range step.Writes() {
 			touched.mark(path, 1)
 		}
 	}
+	for _, read := range reads {
+		touched.mark(read.Path, 1)
+	}
 	return slices.ContainsFunc(kind.ServerWrites(), func(write kube.ServerWrite) bool {
-		return touched.match(write.Path).any() > 0 && causes(&written, write)
+		return touched.Overlaps(ir.Fields(write.Path...)) && causes(&written, write)
 	})
 }
 
-func causes(written *index, write kube.ServerWrite) bool {
-	if own := written.match(write.Path); max(own.around, own.same) > 0 {
+func causes(written *marks, write kube.ServerWrite) bool {
+	if slices.ContainsFunc(written.Overlapping(ir.Fields(write.Path...)), func(own *effects.Entry[int]) bool { return len(own.Path) <= len(write.Path) }) {
 		return true
 	}
 	sources := write.From
@@ -62,32 +61,12 @@ func causes(written *index, write kube.ServerWrite) bool {
 	if parent := write.Path[:len(write.Path)-1]; len(parent) > 1 && parent[len(parent)-1] != ir.Any {
 		sources = append(slices.Clip(sources), parent)
 	}
-	return slices.ContainsFunc(sources, func(source kube.Path) bool { return written.match(source).any() > 0 })
-}
-
-// match is find for a pattern, in which * is any key or item.
-func (x *index) match(pattern kube.Path) overlaps {
-	if x == nil {
-		return overlaps{}
-	}
-	if len(pattern) == 0 {
-		return overlaps{same: x.at, inside: max(x.inFields, x.inItems)}
-	}
-	next := []*index{x.fields[pattern[0]]}
-	if pattern[0] == ir.Any {
-		next = append(slices.Collect(maps.Values(x.fields)), x.items)
-	}
-	found := overlaps{around: x.at}
-	for _, child := range next {
-		below := child.match(pattern[1:])
-		found = overlaps{max(found.around, below.around), max(found.same, below.same), max(found.inside, below.inside)}
-	}
-	return found
+	return slices.ContainsFunc(sources, func(source kube.Path) bool { return written.Overlaps(ir.Fields(source...)) })
 }
 
 // opensGate reports whether the second rule writes, in the baseline, what a gate of the first compares.
 func opensGate(first, second *ir.Rule) bool {
-	var compared index
+	var compared marks
 	for _, step := range first.Update {
 		switch step.Gate {
 		case ir.TemplateChanged:
@@ -97,6 +76,6 @@ func opensGate(first, second *ir.Rule) bool {
 		}
 	}
 	return slices.ContainsFunc(second.Update, func(step ir.Step) bool {
-		return inBaseline(&rule{Rule: second}, &step) && compared.overlapsAny(cellsOf(&step))
+		return inBaseline(&rule{Rule: second}, &step) && compared.Overlaps(cellsOf(&step)...)
 	})
 }

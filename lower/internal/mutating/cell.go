@@ -3,6 +3,7 @@ package mutating
 import (
 	"slices"
 
+	"admitc.dev/admitc/compiler/effects"
 	"admitc.dev/admitc/compiler/runtime/ir"
 )
 
@@ -15,13 +16,11 @@ type cell struct {
 	inner    []string
 }
 
-var everyItem = ir.Segment{Items: &ir.Items{}}
-
 func (c cell) path() ir.Path {
 	if !c.isColumn {
 		return ir.Fields(c.outer...)
 	}
-	return ir.Fields(c.outer...).Join(everyItem).Join(ir.Fields(c.inner...)...)
+	return ir.Fields(c.outer...).Join(effects.EveryItem).Join(ir.Fields(c.inner...)...)
 }
 
 // holds reports whether the other cell of the same step is this one, or inside it.
@@ -100,27 +99,27 @@ func (u unit) isList() bool {
 	return !u.isColumn && (len(u.walk) > 0 || (len(inside) > 0 && inside[0].Items != nil))
 }
 
-// effects bounds what units do to their cell, so that its patch can be as narrow.
-type effects struct {
+// changes bounds what units do to their cell, so that its patch can be as narrow.
+type changes struct {
 	// writes and removes say that the cell can get a value, and lose it.
 	writes, removes bool
 	// reshapes says that it is not just a list whose items change in place or are appended.
 	reshapes bool
 }
 
-func (u unit) effects() effects {
+func (u unit) changes() changes {
 	if len(u.walk) > 0 {
-		return effects{writes: true, reshapes: true}
+		return changes{writes: true, reshapes: true}
 	}
 	edit := u.edits[0]
 	inside := edit.Path[len(u.entered):]
 	if len(inside) == 0 {
 		removes := edit.Op == ir.Remove || edit.Op == ir.Restore
-		return effects{writes: edit.Op != ir.Remove, removes: removes, reshapes: edit.Op != ir.AddAll}
+		return changes{writes: edit.Op != ir.Remove, removes: removes, reshapes: edit.Op != ir.AddAll}
 	}
-	return effects{writes: true, reshapes: inside[0].Items == nil || edit.Op == ir.Remove || edit.Op.Restores()}
+	return changes{writes: true, reshapes: inside[0].Items == nil || edit.Op == ir.Remove || edit.Op.Restores()}
 }
 
-func (e effects) and(other effects) effects {
-	return effects{e.writes || other.writes, e.removes || other.removes, e.reshapes || other.reshapes}
+func (e changes) and(other changes) changes {
+	return changes{e.writes || other.writes, e.removes || other.removes, e.reshapes || other.reshapes}
 }

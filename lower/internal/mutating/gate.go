@@ -66,7 +66,7 @@ func (g *gates) baseline(rules []rule) *node {
 
 // affecting returns the steps that run in the baseline, and whose writes reach the paths.
 func (g *gates) affecting(paths []ir.Path) []rule {
-	var needed index
+	var needed marks
 	for _, path := range paths {
 		needed.mark(path, 1)
 	}
@@ -79,7 +79,7 @@ func (g *gates) affecting(paths []ir.Path) []rule {
 	for _, r := range slices.Backward(g.rules) {
 		var steps []*ir.Step
 		for _, step := range slices.Backward(r.steps) {
-			if inBaseline(&r, step) && needed.overlapsAny(cellsOf(step)) {
+			if inBaseline(&r, step) && needed.Overlaps(cellsOf(step)...) {
 				steps = append(steps, step)
 				need(readsOf(step))
 				for _, path := range cellsOf(step) {
@@ -90,7 +90,7 @@ func (g *gates) affecting(paths []ir.Path) []rule {
 		if slices.Reverse(steps); len(steps) > 0 {
 			r.steps = steps
 			rules = append(rules, r)
-			need(r.matchReads())
+			need(matchReads(r.Rule))
 		}
 	}
 	slices.Reverse(rules)

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"admitc.dev/admitc/compiler/celast"
+	"admitc.dev/admitc/compiler/effects"
 	"admitc.dev/admitc/compiler/runtime/ir"
 	"admitc.dev/admitc/lower/internal/celgen"
 )
@@ -74,16 +75,16 @@ func (p *pass) allChecks() *node {
 // terms returns lists of operations, which must be applied in order.
 func (p *pass) terms(operation func(op, path, value *node) *node) []*node {
 	w := patcher{operation: operation}
-	var replaced index
+	var replaced effects.Index[bool]
 	w.exists = func(path ir.Path) bool {
-		earlier := replaced.find(path)
-		return max(earlier.around, earlier.same) == 0 && p.alwaysPresent(path)
+		holds := func(earlier *effects.Entry[bool]) bool { return len(earlier.Path) <= len(path) }
+		return !slices.ContainsFunc(replaced.Overlapping(path), holds) && p.alwaysPresent(path)
 	}
 	for _, stage := range p.stages {
 		w.cells = nil
 		w.inObject(&stage.cells, stage.input, nil)
 		for _, path := range w.cells {
-			replaced.mark(path, 1)
+			*replaced.At(path) = true
 		}
 	}
 	return w.terms

@@ -3,9 +3,8 @@ package mutating
 import (
 	"slices"
 
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-
 	"admitc.dev/admitc/compiler/celast"
+	"admitc.dev/admitc/compiler/effects"
 	"admitc.dev/admitc/compiler/runtime/ir"
 	"admitc.dev/admitc/lower/internal/admission"
 	"admitc.dev/admitc/lower/internal/celgen"
@@ -29,19 +28,11 @@ func (r *rule) matches() []ir.Match {
 	return matches
 }
 
-func labelKeys(selector *metav1.LabelSelector) []string {
-	var keys []string
-	for _, requirement := range celgen.Requirements(selector) {
-		keys = append(keys, requirement.Key)
-	}
-	return keys
-}
-
 // storedMayDiffer reports whether an UPDATE can take an object into or out of the match.
 func (r *rule) storedMayDiffer() bool {
 	return slices.ContainsFunc(r.matches(), func(match ir.Match) bool {
-		return match.LabelSelector != nil || match.WhenStored != nil || len(objectReads(match.When)) > 0 ||
-			(match.NamespaceSelector != nil && r.Kind.Covers("", "Namespace"))
+		match.Names = nil // an UPDATE cannot rename an object
+		return match.WhenStored != nil || len(objectReads(effects.MatchReads(r.Kind, match))) > 0
 	})
 }
 

@@ -3,6 +3,7 @@ package mutating
 import (
 	"slices"
 
+	"admitc.dev/admitc/compiler/effects"
 	"admitc.dev/admitc/compiler/runtime/ir"
 )
 
@@ -26,14 +27,14 @@ type scheduler struct {
 	open   int   // the stages before this one are full
 	// written is marked with the first stage that sees a write, and read with the
 	// last stage that reads.
-	written, read index
+	written, read marks
 }
 
 func schedule(rules []rule) [][]task {
 	var s scheduler
 	for i := range rules {
 		rule := &rules[i]
-		matched := s.place(task{rule: rule}, 0, rule.matchReads())
+		matched := s.place(task{rule: rule}, 0, matchReads(rule.Rule))
 		for _, step := range rule.steps {
 			units, reads := unitsOf(step), readsOf(step)
 			s.place(task{rule: rule, step: step, units: units}, matched, reads)
@@ -50,24 +51,25 @@ func schedule(rules []rule) [][]task {
 
 func (s *scheduler) place(t task, stage int, reads []ir.Read) int {
 	for _, read := range reads {
-		writes := s.written.find(read.Path)
+		around, same, inside := s.written.find(read.Path)
 		if read.Shallow && len(read.Path) > 0 && read.Path[len(read.Path)-1].Items != nil {
-			writes.inside = 0 // editing items leaves their number
+			inside = 0 // editing items leaves their number
 		}
-		stage = max(stage, writes.any())
+		stage = max(stage, around, same, inside)
 	}
 	writes := t.units
 	if t.isGuard {
 		writes = nil
 	}
 	for _, unit := range writes {
-		earlier := s.written.find(unit.path())
+		around, same, inside := s.written.find(unit.path())
 		// Edits of a cell can chain within a stage, but for a removal: the maps
 		// that an earlier write created must stay.
-		if !unit.effects().removes {
-			earlier.same--
+		if !unit.changes().removes {
+			same--
 		}
-		stage = max(stage, s.open, earlier.any(), s.read.find(unit.path()).any())
+		readAround, readSame, readInside := s.read.find(unit.path())
+		stage = max(stage, s.open, around, same, inside, readAround, readSame, readInside)
 	}
 	for _, read := range reads {
 		s.read.mark(read.Path, stage)
@@ -85,60 +87,56 @@ func (s *scheduler) place(t task, stage int, reads []ir.Read) int {
 	return stage
 }
 
-// matchReads returns what the rule's match and Exceptions read of the object.
-func (r *rule) matchReads() []ir.Read {
-	var reads []ir.Read
-	for _, match := range r.matches() {
-		reads = append(reads, objectReads(match.When, match.WhenStored)...)
-		keys := labelKeys(match.LabelSelector)
-		if r.Kind.Covers("", "Namespace") {
-			keys = append(keys, labelKeys(match.NamespaceSelector)...)
-		}
-		for _, key := range keys {
-			reads = append(reads, ir.Read{Path: ir.Fields("metadata", "labels", key)})
-		}
-		if len(match.Names) > 0 {
-			reads = append(reads, ir.Read{Path: ir.Fields("metadata", "name")}, ir.Read{Path: ir.Fields("metadata", "generateName")})
+// marks has the highest mark for each path. It takes all items of a list for one.
+type marks struct{ effects.Index[int] }
+
+func anyItems(path ir.Path) ir.Path {
+	path = slices.Clone(path)
+	for i := range path {
+		if path[i].Items != nil {
+			path[i] = effects.EveryItem
 		}
 	}
-	return reads
+	return path
+}
+
+func (m *marks) mark(path ir.Path, mark int) {
+	at := m.At(anyItems(path))
+	*at = max(*at, mark)
+}
+
+// find returns the highest marks of the paths that hold a path, are it, and lie inside it.
+func (m *marks) find(path ir.Path) (around, same, inside int) {
+	path = anyItems(path)
+	for _, entry := range m.Overlapping(path) {
+		switch {
+		case slices.Equal(entry.Path, path):
+			same = entry.Value
+		case len(entry.Path) > len(path) && slices.Equal(entry.Path[:len(path)], path):
+			inside = max(inside, entry.Value)
+		default:
+			around = max(around, entry.Value)
+		}
+	}
+	return around, same, inside
+}
+
+// matchReads returns what the rule's match and Exceptions read of the object.
+func matchReads(r *ir.Rule) []ir.Read {
+	return objectReads(effects.MatchReads(r.Kind, r.Match, r.Exceptions...))
 }
 
 // readsOf returns what a step reads of the object, but for the cells that it edits.
 func readsOf(step *ir.Step) []ir.Read {
-	reads := objectReads(step.Exprs()...)
-	if step.Gate == ir.TargetChanged {
-		reads = append(reads, ir.Read{Path: step.Each.Join(step.Target...)})
-	}
-	pairs := step.Gate == ir.TargetChanged || slices.ContainsFunc(step.Edits, func(edit ir.Edit) bool { return edit.Op.Restores() })
-	for i, segment := range step.Each {
-		if segment.Items == nil {
-			continue
-		}
-		var keys []ir.KeyField
-		for _, key := range segment.Items.Where {
-			keys = append(keys, key.KeyField)
-		}
-		if pairs || segment.Items.OnlyNew {
-			keys = append(keys, segment.Items.Identity...)
-		}
-		for _, key := range keys {
-			reads = append(reads, ir.Read{Path: step.Each[:i+1].Join(ir.Fields(key.Field...)...)})
-		}
-	}
-	return reads
+	return objectReads(slices.DeleteFunc(effects.StepReads(step), func(read effects.Read) bool {
+		return read.Use == effects.ForPosition || read.Item > len(step.Each)
+	}))
 }
 
-func objectReads(exprs ...*ir.Expr) []ir.Read {
-	var reads []ir.Read
-	for _, expr := range exprs {
-		if expr == nil {
-			continue
-		}
-		for _, read := range expr.Reads {
-			if read.Root == ir.VarObject {
-				reads = append(reads, read)
-			}
+func objectReads(all []effects.Read) (reads []ir.Read) {
+	for _, read := range all {
+		if read.Root == ir.VarObject {
+			reads = append(reads, read.Read)
 		}
 	}
 	return reads

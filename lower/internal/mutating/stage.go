@@ -20,7 +20,7 @@ func newStage(input *node) *stage { return &stage{input: input, lists: map[strin
 type tree struct {
 	// value is a cell's latest variable. before, if set, has the input's value.
 	value, before *node
-	effects
+	changes
 
 	// list is the input's list that the columns go with.
 	list    *node

@@ -160,7 +160,7 @@ func (s *stepper) runUnit(u unit, cells *tree) {
 	edit := u.edits[0]
 	path := strings.TrimSuffix(s.step.Each.Join(edit.Path...).String(), "[=…]")
 	written.value = s.define(s.rule, s.label(""), s.comment(string(edit.Op)+" "+path), value)
-	written.effects = written.and(u.effects())
+	written.changes = written.and(u.changes())
 	if !s.typed() || !total(s.step.Exprs()...) || slices.ContainsFunc(u.edits, mayFail) {
 		s.check(s.rule, written.value)
 	}

@@ -6,6 +6,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"admitc.dev/admitc/compiler/celast"
+	"admitc.dev/admitc/compiler/effects"
 	"admitc.dev/admitc/compiler/runtime/ir"
 	"admitc.dev/admitc/lower/internal/admission"
 	"admitc.dev/admitc/lower/internal/celgen"
@@ -64,7 +65,7 @@ func (t tiers) regions(subject celgen.Subject) []region {
 		if len(globs) > 0 {
 			return nil
 		}
-		wanted := slices.Concat(admission.Named(metav1.LabelSelectorOpIn, names), celgen.Requirements(override.NamespaceSelector))
+		wanted := slices.Concat(admission.Named(metav1.LabelSelectorOpIn, names), effects.Requirements(override.NamespaceSelector))
 		var left []selector
 		for _, before := range remaining {
 			regions = append(regions, region{slices.Concat(before, wanted), override.action})

@@ -12,6 +12,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 
 	"admitc.dev/admitc/compiler/celast"
+	"admitc.dev/admitc/compiler/effects"
 	"admitc.dev/admitc/compiler/runtime/ir"
 	"admitc.dev/admitc/lower/internal/admission"
 	"admitc.dev/admitc/lower/internal/celgen"
@@ -145,7 +146,7 @@ func (b batch) selectNamespaces() (selector, []ir.Match) {
 	if names, globs := admission.ByName(only.Namespaces); len(globs) == 0 {
 		namespaces, only.Namespaces = append(namespaces, admission.Named(metav1.LabelSelectorOpIn, names)...), nil
 	}
-	namespaces, only.NamespaceSelector = append(namespaces, celgen.Requirements(only.NamespaceSelector)...), nil
+	namespaces, only.NamespaceSelector = append(namespaces, effects.Requirements(only.NamespaceSelector)...), nil
 	return namespaces, matches
 }
 

@@ -8,6 +8,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"admitc.dev/admitc/compiler/celast"
+	"admitc.dev/admitc/compiler/effects"
 	"admitc.dev/admitc/compiler/runtime/ir"
 	"admitc.dev/admitc/lower/internal/admission"
 	"admitc.dev/admitc/lower/internal/celgen"
@@ -38,7 +39,7 @@ func (t *target) filter(ownNamespace string, all []*target) (filter, error) {
 	for i, rule := range t.rules {
 		matches[i] = rule.Match
 		// An objectSelector holds if the new or the stored object meets it, as needed.
-		objects = append(objects, celgen.Requirements(rule.Match.LabelSelector))
+		objects = append(objects, effects.Requirements(rule.Match.LabelSelector))
 		namespaces = append(namespaces, namespaceRequirements(rule, subject))
 	}
 	excluded := admission.CommonExclusions(matches)
@@ -76,7 +77,7 @@ func namespaceRequirements(rule *ir.Rule, subject celgen.Subject) []requirement 
 	if subject.MayBeNamespace() && actsOnStoredMatch(rule) {
 		return requirements
 	}
-	return append(requirements, celgen.Requirements(rule.Match.NamespaceSelector)...)
+	return append(requirements, effects.Requirements(rule.Match.NamespaceSelector)...)
 }
 
 func actsOnStoredMatch(rule *ir.Rule) bool {
@@ -135,8 +136,8 @@ func (t *target) matchTest(subject celgen.Subject, excluded []ir.Glob) *celgen.N
 	sameNamespaces, sameLabels := len(patterns) == 0, true
 	for _, rule := range t.rules {
 		sameNamespaces = sameNamespaces && slices.Equal(rule.Match.Namespaces, first.Namespaces)
-		sameLabels = sameLabels && slices.EqualFunc(celgen.Requirements(rule.Match.LabelSelector),
-			celgen.Requirements(first.LabelSelector), func(a, b requirement) bool { return a.String() == b.String() })
+		sameLabels = sameLabels && slices.EqualFunc(effects.Requirements(rule.Match.LabelSelector),
+			effects.Requirements(first.LabelSelector), func(a, b requirement) bool { return a.String() == b.String() })
 	}
 	alternatives := map[string]*celgen.Node{}
 	for _, rule := range t.rules {
