@@ -26,7 +26,7 @@ func TestIndexFindsWhatAScanFinds(t *testing.T) {
 		var index effects.Index[int]
 		sought, want, got := paths.Draw(t, "sought"), 0, 0
 		for _, path := range rapid.SliceOfN(paths, 0, 30).Draw(t, "paths") {
-			if *index.At(path)++; path.Overlaps(sought) {
+			if *index.At(path)++; ir.Path(path).Overlaps(sought) {
 				want++
 			}
 		}

@@ -6,6 +6,8 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 	"sigs.k8s.io/yaml"
+
+	"admitc.dev/admitc/compiler/runtime/ir"
 )
 
 // What the defaults are is tested against a real server, in fixtures/e2e.
@@ -26,7 +28,7 @@ func TestDefaultingTwiceChangesNothing(t *testing.T) {
 			if err := k.Default(once); err != nil {
 				t.Errorf("%s %s: %v", target, k.Kind, err)
 			}
-			twice := clone(once).(object)
+			twice := ir.Clone(once)
 			if err := k.Default(twice); err != nil || !cmp.Equal(once, twice) {
 				t.Errorf("%s %s: %v\n%s", target, k.Kind, err, cmp.Diff(once, twice))
 			}
@@ -111,7 +113,7 @@ func BenchmarkDefaultDeployment(b *testing.B) {
 	k := NewCatalog(34).Named("Deployment")[0]
 	obj := k.Minimal()
 	for b.Loop() {
-		if err := k.Default(clone(obj).(object)); err != nil {
+		if err := k.Default(ir.Clone(obj)); err != nil {
 			b.Fatal(err)
 		}
 	}
