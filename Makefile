@@ -21,12 +21,14 @@ example: build ## Compile the worked example for prod
 
 test: test-unit test-e2e ## Run all tests
 
+# The cases share their harness with the end-to-end tests, and lie outside its module, where Go's test cache cannot see them.
 test-unit: ## Run the tests that need no API server
 	@$(call each,$(UNIT_MODULES),go test ./...)
+	cd fixtures/e2e && go test -count=1 -run '^TestCasesOffline$$' .
 
 # The result depends on programs that Go's test cache cannot see.
 test-e2e: build ## Run the tests against etcd and kube-apiserver; RUN=pattern picks some
-	cd fixtures/e2e && ADMITC_BIN="$(CURDIR)/bin" ../../.make/with-servers go test -count=1 -timeout=20m -run '$(RUN)' ./...
+	cd fixtures/e2e && ADMITC_BIN="$(CURDIR)/bin" ../../.make/with-servers go test -count=1 -timeout=20m $(if $(RUN),-run '$(RUN)',-skip '^TestCasesOffline$$') ./...
 
 generate: ## Rewrite the generated files
 	go generate ./...

@@ -10,17 +10,6 @@ import (
 	"admitc.dev/admitc/compiler/spec"
 )
 
-type (
-	// A Suite is a file of gator's tests.
-	Suite = gatekeeper.Suite
-	// A SuiteTest tries one constraint.
-	SuiteTest = gatekeeper.SuiteTest
-	// A SuiteCase is an object, with what is expected of it.
-	SuiteCase = gatekeeper.SuiteCase
-	// An Assertion counts the violations whose message matches.
-	Assertion = gatekeeper.Assertion
-)
-
 // Translate replaces Gatekeeper's documents in the set by the specs that they amount to.
 func Translate(set *spec.Set, target kube.Version, environment *spec.Environment) diag.List {
 	return frontend.Translate(set, target, environment, gatekeeper.Frontend{})
@@ -35,6 +24,3 @@ func TranslateForSuite(set *spec.Set, target kube.Version) diag.List {
 func Import(set *spec.Set, target kube.Version) ([]byte, diag.List) {
 	return gatekeeper.Import(set, target)
 }
-
-// Suites returns the suites among the documents.
-func Suites(documents []spec.Document) ([]Suite, diag.List) { return gatekeeper.Suites(documents) }

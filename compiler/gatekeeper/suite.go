@@ -52,7 +52,7 @@ type Assertion struct {
 // Suites returns the suites among the documents.
 func Suites(documents []spec.Document) (suites []Suite, problems diag.List) {
 	for _, doc := range documents {
-		if doc.Group() != "test"+groupSuffix || doc.Kind != "Suite" {
+		if doc.Group() != "test.gatekeeper.sh" || doc.Kind != "Suite" {
 			continue
 		}
 		var read struct {
