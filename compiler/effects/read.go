@@ -132,6 +132,11 @@ func StepReads(step *ir.Step) []Read {
 		all.addExprs(ForCondition, &step.When[i])
 	}
 	all.addKeys(ForCondition, step.Each, 0)
+	for i, segment := range step.Each {
+		if segment.Items != nil && segment.Items.Index != nil { // which item that is depends on all the others
+			all = append(all, Read{Read: ir.Read{Root: ir.VarObject, Path: step.Each[:i].Join(EveryItem), Shallow: true}, Use: ForCondition})
+		}
+	}
 	for _, edit := range step.Edits {
 		all.addExprs(ForValue, edit.Value.Exprs()...)
 		all.addExprs(ForKey, ir.Edit{Path: edit.Path}.Exprs()...)

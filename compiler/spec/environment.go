@@ -18,6 +18,7 @@ type Environment struct {
 	Mutations         map[string]MutationSettings `spec:"mutations"`
 	MutationBackend   Text                        `spec:"mutationBackend" enum:"Auto,Webhook,Native"`
 	ValidationLayout  Text                        `spec:"validationLayout" enum:"PerPolicy,Fused"`
+	Workloads         []Workload                  `spec:"workloads"`
 	Webhook           Webhook                     `spec:"webhook"`
 	Alerts            *Alerts                     `spec:"alerts"`
 }

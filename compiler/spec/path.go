@@ -2,6 +2,7 @@ package spec
 
 import (
 	"fmt"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -30,12 +31,13 @@ const (
 	ContainersRoot
 )
 
-// Segment is a field, or a selector of list items: [*] if it has no Keys.
+// Segment is a field, or a selector of list items: [*] if it has no Keys and no Index.
 type Segment struct {
 	Pos      diag.Pos
 	Field    string
 	Selector bool
 	Keys     []Key
+	Index    *int
 }
 
 // Key is one field=value of a selector. The schema gives the value its type.
@@ -65,6 +67,8 @@ func ParsePath(text Text) (Path, *diag.Diagnostic) {
 		path.Root = ContainersRoot
 		if len(path.Segments) == 0 || !path.Segments[0].Selector {
 			p.failAt(len(first.Field), "containers needs a selector, such as [*] or [name=app]")
+		} else if path.Segments[0].Index != nil {
+			p.failAt(len(first.Field), "containers is three lists, so it has no indexes; write pod.spec.containers[0]")
 		}
 	case first.Field != "object":
 		path.Segments = segments
@@ -146,12 +150,17 @@ func (p *pathParser) name() string {
 	return name
 }
 
+var indexSyntax = regexp.MustCompile(`^[0-9]{1,6} *\]`)
+
 func (p *pathParser) bracket() Segment {
 	var segment Segment
 	p.skipBlanks()
 	switch {
 	case p.accept('*'):
 		segment.Selector = true
+	case indexSyntax.MatchString(string(p.runes[p.at:])):
+		index, _ := strconv.Atoi(p.until(func(r rune) bool { return !unicode.IsDigit(r) })) // indexSyntax has checked it
+		segment.Selector, segment.Index = true, &index
 	case isQuote(p.peek()):
 		if segment.Field = p.quoted(); segment.Field == "" {
 			p.fail("a key cannot be empty")
@@ -181,7 +190,7 @@ func (p *pathParser) key(before []Key) Key {
 	}
 	p.skipBlanks()
 	if !p.accept('=') {
-		p.failAt(start, `write [*] for every item, [name=app] for some, or ["key"] for a map's entry; a list has no indexes`)
+		p.failAt(start, `write [*] for every item, [name=app] for some, [0] for the first, or ["key"] for a map's entry`)
 	}
 	p.skipBlanks()
 	if key.Quoted = isQuote(p.peek()); key.Quoted {

@@ -25,7 +25,7 @@ var paths = map[string]string{
 	`[*]`:                    `column 1: it must start with a field`,
 	`containers.image`:       `column 11: containers needs a selector`,
 	`labels.a/b`:             `column 9: unexpected '/'`,
-	`a[0]`:                   `column 3: write [*]`,
+	`a[-1]`:                  `column 3: write [*]`,
 	`a[name: b]`:             `column 3: write [*]`,
 	`a[name=*]`:              `column 3: a key's value is no pattern`,
 	`a[name=b,name=c]`:       `column 10: the key name is given twice`,

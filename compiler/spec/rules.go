@@ -16,8 +16,10 @@ type Match struct {
 	LabelSelector     *metav1.LabelSelector `spec:"labelSelector"`
 	NamespaceSelector *metav1.LabelSelector `spec:"namespaceSelector"`
 	When              Text                  `spec:"when"`
-	Operations        []Text                `spec:"operations" enum:"CREATE,UPDATE,DELETE"`
-	Scope             Text                  `spec:"scope" enum:"Namespaced,Cluster"`
+	Operations        []Text                `spec:"operations" enum:"CREATE,UPDATE,DELETE,CONNECT"`
+	// Subresources are judged as well as the resource itself.
+	Subresources []Text `spec:"subresources" enum:"status"`
+	Scope        Text   `spec:"scope" enum:"Namespaced,Cluster"`
 }
 
 // Variable is a named CEL expression.
@@ -28,14 +30,16 @@ type Variable struct {
 
 // Mutation changes the objects that it matches.
 type Mutation struct {
-	Name      Text
-	Match     Match      `spec:"match,required"`
-	After     []Text     `spec:"after"`
-	OnUpdate  Text       `spec:"onUpdate" enum:"Keep,IfChanged,Always,Never"`
-	Params    *Value     `spec:"params,map"`
-	Variables []Variable `spec:"variables"`
-	Steps     []Step     `spec:"steps,required"`
-	Semantics Semantics
+	Name        Text
+	Description Text              `spec:"description"`
+	Match       Match             `spec:"match,required"`
+	After       []Text            `spec:"after"`
+	OnUpdate    Text              `spec:"onUpdate" enum:"Keep,IfChanged,Always,Never"`
+	Params      *Value            `spec:"params,map"`
+	Variables   []Variable        `spec:"variables"`
+	Inventory   []InventorySource `spec:"inventory"`
+	Steps       []Step            `spec:"steps,required"`
+	Semantics   Semantics
 	// Gatekeeper asks for the Semantics of Gatekeeper's front end.
 	Gatekeeper bool
 }
@@ -52,6 +56,8 @@ type Step struct {
 
 	Value  *Value `spec:"value"`
 	Values *Value `spec:"values"`
+	// Position says where the items go that the step adds to a list.
+	Position Text `spec:"position" enum:"First,Last"`
 
 	Registry   Text   `spec:"registry"`
 	Repository Text   `spec:"repository"`
@@ -71,15 +77,19 @@ type Step struct {
 
 // Policy judges the objects that it matches.
 type Policy struct {
-	Name Text
+	Name        Text
+	Description Text `spec:"description"`
 	// A Policy has a Severity, or an Action that holds whatever the deny level.
-	Severity  Text       `spec:"severity" enum:"LOW,MED=MEDIUM,HIGH"`
-	Action    Text       `spec:"action" enum:"deny,warn,audit"`
-	Match     Match      `spec:"match,required"`
-	Existing  Text       `spec:"existing" enum:"Allow,Deny"`
-	Params    *Value     `spec:"params,map"`
-	Variables []Variable `spec:"variables"`
-	Checks    []Check    `spec:"checks,required"`
+	Severity Text  `spec:"severity" enum:"LOW,MED=MEDIUM,HIGH"`
+	Action   Text  `spec:"action" enum:"deny,warn,audit"`
+	Match    Match `spec:"match,required"`
+	Existing Text  `spec:"existing" enum:"Allow,AllowViolating,Deny"`
+	// FailurePolicy says whether an expression that fails is a violation.
+	FailurePolicy Text              `spec:"failurePolicy" enum:"Fail,Ignore"`
+	Params        *Value            `spec:"params,map"`
+	Variables     []Variable        `spec:"variables"`
+	Inventory     []InventorySource `spec:"inventory"`
+	Checks        []Check           `spec:"checks,required"`
 	// Untyped CEL is not held to the kinds' schemas, nor to the fields of Params.
 	Untyped   bool `spec:"untyped"`
 	Semantics Semantics

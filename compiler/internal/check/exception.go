@@ -35,11 +35,12 @@ func (e *exception) validate() {
 	if len(e.written.Policies)+len(e.written.Mutations) == 0 {
 		e.Errorf(diag.Spec, e.written.Name.Pos, "an Exception names policies, mutations or both")
 	}
-	for _, name := range e.written.Policies {
-		e.refer(policyKind, name)
-	}
-	for _, name := range e.written.Mutations {
-		e.refer(mutationKind, name)
+	for _, specKind := range []string{policyKind, mutationKind} {
+		for _, name := range e.rules(specKind) {
+			if name.Value != ir.Any {
+				e.refer(specKind, name)
+			}
+		}
 	}
 	match := e.written.Match
 	if len(match.Operations) > 0 && len(e.written.Mutations) > 0 {
@@ -55,6 +56,23 @@ func (e *exception) validate() {
 			e.parse(text)
 		}
 	}
+}
+
+// rules returns the names of the policies, or of the mutations, that the Exception is from.
+func (e *exception) rules(specKind string) []spec.Text {
+	if specKind == mutationKind {
+		return e.written.Mutations
+	}
+	return e.written.Policies
+}
+
+// isFrom reports whether the Exception names a rule, or names all. One from all
+// that reads a pod leaves out the rules whose kinds have none.
+func (e *exception) isFrom(specKind, name string, at *exprContext) bool {
+	names := spec.Strings[string](e.rules(specKind))
+	readsPod := func(text spec.Text) bool { return text.Given() && e.parse(text).Uses(namePod, nameContainers) }
+	return slices.Contains(names, name) || (slices.Contains(names, ir.Any) &&
+		(at.bindings[namePod] != nil || (!readsPod(e.written.Match.When) && !readsPod(e.written.Items))))
 }
 
 func (e *exception) expired(now time.Time) bool {
@@ -92,11 +110,7 @@ type applied struct {
 func (c *checker) exceptionsFrom(specKind, name string, at *exprContext) *applied {
 	all := &applied{}
 	for _, e := range c.exceptions {
-		names := e.written.Policies
-		if specKind == mutationKind {
-			names = e.written.Mutations
-		}
-		if !slices.Contains(spec.Strings[string](names), name) {
+		if !e.isFrom(specKind, name, at) {
 			continue
 		}
 		e.referenced = true

@@ -16,7 +16,7 @@ func (c *checker) mutation(written spec.Mutation) {
 		return
 	}
 	checked := Mutation{
-		Mutation: ir.Mutation{Name: name}, After: written.After,
+		Mutation: ir.Mutation{Name: name, Description: written.Description.Value}, After: written.After,
 		Origin: Origin{Pos: written.Name.Pos, Parts: mapped(written.Steps, func(s spec.Step) diag.Pos { return s.Pos })},
 	}
 	if c.passes(func() { c.rules(written, settings, &checked) }) && len(checked.Rules) > 0 {
@@ -198,7 +198,9 @@ func (d *draft) finish(exceptions *applied) {
 		d.when = d.parse(d.When)
 	}
 	d.conditions(nil) // so that what they test counts as guarded in the value
-	d.makeEdits()
+	if d.passes(d.makeEdits) {
+		d.applyPosition()
+	}
 	if d.isEphemeral() {
 		d.edits = slices.DeleteFunc(d.edits, func(edit ir.Edit) bool { return forbiddenWhenEphemeral(d.each.Join(edit.Path...)) })
 	}

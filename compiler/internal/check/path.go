@@ -89,7 +89,7 @@ func (k kind) noSuchField(at ir.Path, name string, pos diag.Pos) *diag.Diagnosti
 }
 
 func (k kind) selector(list ir.Path, segment spec.Segment) (ir.Segment, *diag.Diagnostic) {
-	items := &ir.Items{Identity: identity(k.schemaAt(list))}
+	items := &ir.Items{Index: segment.Index, Identity: identity(k.schemaAt(list))}
 	keyed := items.Identity != nil
 	for _, key := range segment.Keys {
 		at := list.Join(ir.Segment{Items: &ir.Items{}})

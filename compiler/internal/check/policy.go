@@ -38,10 +38,11 @@ func (c *checker) policies(written spec.Policy, settings spec.PolicySettings) []
 	p.untyped = written.Untyped || written.Semantics.Untyped
 	p.declare(written.Variables, true)
 	p.header = ir.Policy{
-		Name:       p.name,
-		Severity:   ir.Severity(cmp.Or(settings.Severity.Value, written.Severity.Value)),
-		Operations: []ir.Operation{ir.Create, ir.Update},
-		Match:      c.match(written.Match, written.Semantics, c.Settings.ExcludeNamespaces...),
+		Name:        p.name,
+		Description: written.Description.Value,
+		Severity:    ir.Severity(cmp.Or(settings.Severity.Value, written.Severity.Value)),
+		Operations:  []ir.Operation{ir.Create, ir.Update},
+		Match:       c.match(written.Match, written.Semantics, c.Settings.ExcludeNamespaces...),
 	}
 	p.header.Match.OldLabelsToo = written.Semantics.OldLabelsToo && written.Match.LabelSelector != nil
 	if written.Severity.Given() == written.Action.Given() {

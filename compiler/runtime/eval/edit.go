@@ -22,6 +22,7 @@ func (t *task) apply(edit *ir.Edit) error {
 	case edit.Op.Restores():
 		return t.restore(t.item, t.stored, path, edit.Op == ir.RestoreOmitted)
 	}
+	t.pass.first = edit.First
 	var few [2]*location
 	targets, err := t.reach(few[:0], t.item, path)
 	if edit.Op == ir.Remove {
@@ -142,6 +143,7 @@ func (t *task) addAll(target *location, value any, identity []ir.KeyField) error
 	if err != nil {
 		return err
 	}
+	added := 0
 	for _, item := range items {
 		list, err := target.list()
 		if err != nil {
@@ -150,9 +152,15 @@ func (t *task) addAll(target *location, value any, identity []ir.KeyField) error
 		if t.pass.plan.interrupted() {
 			return t.pass.plan.fault
 		}
-		if !contains(list, item, identity) {
-			t.pass.insert(target.item(atEnd, everyItem), item)
+		if contains(list, item, identity) {
+			continue
 		}
+		index := len(list)
+		if t.pass.first {
+			index = added
+		}
+		t.pass.insert(target.item(index, everyItem), item)
+		added++
 	}
 	return nil
 }

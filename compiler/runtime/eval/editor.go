@@ -15,6 +15,8 @@ type editor struct {
 	pendingRemovals []*location
 	pointer         []byte
 	keys            keyCache
+	// first is the First of the edit at hand.
+	first bool
 }
 
 func (e *editor) record(op string, at *location, value any) {
@@ -70,7 +72,10 @@ func (e *editor) insert(at *location, value any) {
 		e.set(at.parent, []any{})
 	}
 	list := at.parent.value.([]any)
-	if at.index == atEnd {
+	switch {
+	case at.index == atEnd && e.first:
+		at.index = 0
+	case at.index == atEnd:
 		at.index = len(list)
 	}
 	e.record("add", at, value)

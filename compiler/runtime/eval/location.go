@@ -20,7 +20,7 @@ type location struct {
 	index int
 }
 
-// atEnd is the index of an item that a write would append.
+// atEnd is the index of an item that a write would create.
 const atEnd = -1
 
 // arena hands out locations, which would otherwise be most of a pass's garbage.
@@ -91,7 +91,7 @@ func (p *location) each(path ir.Path, stored map[string]any, visit func(*locatio
 	}
 	list, err := p.list()
 	for i := 0; i < len(list) && err == nil; i++ {
-		if !selected(list[i], items.Where) {
+		if !selected(list[i], items.Where) || (items.Index != nil && *items.Index != i) {
 			continue
 		}
 		if item := p.item(i, items); !items.OnlyNew || item.counterpartIn(stored) == nil {

@@ -15,8 +15,21 @@ const (
 	VarParent = "parent"
 	// VarVariables holds a Policy's Variables.
 	VarVariables = "variables"
-	// FuncLabelValue is the one function that Kubernetes does not have.
+	// VarInventory has a list of objects for each Source of the rule.
+	VarInventory = "inventory"
+	// VarAuthorizer is that of a ValidatingAdmissionPolicy, and is not of type dyn.
+	VarAuthorizer = "authorizer"
+)
+
+// The functions that Kubernetes does not have.
+const (
 	FuncLabelValue = "labelValue"
+	// FuncImageRef gives a map of registry, repository, tag and digest, as Image reads them.
+	FuncImageRef = "imageRef"
+	// FuncHaving, in inventory.NAME.having(n, keys), leaves the objects that have one
+	// of the keys at the Source's index n. Null stands for absent. If keys fails, it
+	// leaves all.
+	FuncHaving = "having"
 )
 
 // Expr is CEL that compiles for the target version. Every name has type dyn and
@@ -46,8 +59,9 @@ func (e *Expr) Tree() *celast.Node {
 
 // Read is one part of the request that an expression looks at.
 type Read struct {
-	// Root is VarObject, VarOldObject, VarRequest or VarNamespace. What is read
-	// through an item is given by its whole path from the object.
+	// Root is VarObject, VarOldObject, VarRequest, VarNamespace, VarAuthorizer or
+	// VarInventory, whose paths start with a Source's name. What is read through an
+	// item is given by its whole path from the object.
 	Root string
 	Path Path
 	// Shallow means presence alone, or, for a path that ends in a list's items,

@@ -5,8 +5,10 @@ import "slices"
 // Mutation is one spec, worked out for each kind that it matches. At most one of
 // its rules covers a request. Any failure denies the request and names it.
 type Mutation struct {
-	Name  string `json:"name"`
-	Rules []Rule `json:"rules"`
+	Name        string   `json:"name"`
+	Description string   `json:"-"`
+	Inventory   []Source `json:"inventory,omitempty"`
+	Rules       []Rule   `json:"rules"`
 }
 
 // Rule is a mutation's steps for one kind.
@@ -104,6 +106,9 @@ type Edit struct {
 	Op    Op    `json:"op"`
 	Path  Path  `json:"path,omitempty"`
 	Value Value `json:"value,omitzero"`
+	// First puts each item that the edit creates at the front of its list, and not at
+	// the end. AddAll keeps the order of the items that it adds.
+	First bool `json:"first,omitempty"`
 	// Identity, for AddAll and RemoveAll, tells when two items are the same. With
 	// none, they must be equal.
 	Identity []KeyField `json:"identity,omitempty"`

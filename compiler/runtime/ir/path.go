@@ -22,6 +22,10 @@ type Segment struct {
 type Items struct {
 	// Where must all hold; none selects every item. Duplicates are all selected.
 	Where []Key `json:"where,omitempty"`
+	// Index, if set, selects only the item at that place, and there is no Where. It
+	// occurs only in a step's Each. Any edit that adds or removes an item can change
+	// which item that is, so it excludes no other selector.
+	Index *int `json:"index,omitempty"`
 	// Identity is the list's keys by its schema, or none. It pairs an item with
 	// its counterpart in another version of the list: the item at the same index
 	// if that has the same identity, else the first that has. Without keys, the
@@ -151,6 +155,9 @@ func (p Path) String() string {
 }
 
 func (items *Items) String() string {
+	if items.Index != nil {
+		return strconv.Itoa(*items.Index)
+	}
 	if len(items.Where) == 0 {
 		return Any
 	}

@@ -7,28 +7,38 @@ import metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 //
 // It is judged in this order, and no further once the outcome is known: Kinds,
 // On and Operations; Match without When; the Exceptions for the whole object;
-// Unchanged; Match.When; each check. An expression that fails, other than an
+// Unchanged; Match.When; each check; AllowViolating. An expression that fails, other than an
 // Exception's, is a violation.
 type Policy struct {
-	Name     string   `json:"name"`
-	Severity Severity `json:"severity,omitempty"`
+	Name        string   `json:"name"`
+	Description string   `json:"-"`
+	Severity    Severity `json:"severity,omitempty"`
 	// Action is set, in place of Severity, for a Gatekeeper constraint that does
 	// the same in every namespace.
 	Action Action `json:"action,omitempty"`
 	Kinds  []Kind `json:"kinds"`
 	// On lists what is covered. EphemeralContainers and Resize apply to Pods only,
-	// and subresources to UPDATE only. On Scale, the object is a Scale, and Kinds
+	// and subresources to UPDATE only, but for those of PodRequests, which have a kind
+	// and an operation of their own. On Scale, the object is a Scale, and Kinds
 	// names what is scaled.
 	On         []string    `json:"on"`
 	Operations []Operation `json:"operations"`
 	Match      Match       `json:"match"`
 	Exceptions []Exception `json:"exceptions,omitempty"`
+	Inventory  []Source    `json:"inventory,omitempty"`
 	// Variables are evaluated on first use. Each sees those before it, and no
 	// item. Any of the policy's expressions may use them.
 	Variables []Variable `json:"variables,omitempty"`
 	// Unchanged, if set and true, lets an UPDATE through. It cannot fail.
 	Unchanged *Expr   `json:"unchanged,omitempty"`
 	Checks    []Check `json:"checks"`
+	// AllowViolating lets an UPDATE through, other than on EphemeralContainers, if the
+	// stored object matches, no Exception covers it, and it has an item that no Excuse
+	// covers and whose check's Met is false. All see the stored object as VarObject.
+	AllowViolating bool `json:"allowViolating,omitempty"`
+	// IgnoreFailures makes a failing expression no violation: the check then finds
+	// none, and a failing Match.When matches nothing.
+	IgnoreFailures bool `json:"ignoreFailures,omitempty"`
 }
 
 // Variable is a named expression.
@@ -56,6 +66,9 @@ type Check struct {
 	// Violations stands in for Require and Message. It gives a list of messages,
 	// one for each offender.
 	Violations *Expr `json:"violations,omitempty"`
+	// Met is set under AllowViolating. It is true for an item that is no offender, and
+	// false where When or the verdict would fail, as far as that can be foreseen.
+	Met *Expr `json:"met,omitempty"`
 }
 
 // Severity is how grave a violation is.

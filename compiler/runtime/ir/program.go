@@ -22,9 +22,10 @@ type Operation string
 
 // The operations that a rule can match.
 const (
-	Create Operation = "CREATE"
-	Update Operation = "UPDATE"
-	Delete Operation = "DELETE"
+	Create  Operation = "CREATE"
+	Update  Operation = "UPDATE"
+	Delete  Operation = "DELETE"
+	Connect Operation = "CONNECT"
 )
 
 // The parts of a resource that a rule can cover.
@@ -33,6 +34,14 @@ const (
 	EphemeralContainers = "ephemeralcontainers"
 	Resize              = "resize"
 	Scale               = "scale"
+	Status              = "status"
+
+	// These are the subresources of PodRequests.
+	Attach      = "attach"
+	Binding     = "binding"
+	Eviction    = "eviction"
+	Exec        = "exec"
+	PortForward = "portforward"
 )
 
 // Provider is a service that answers external data lookups.

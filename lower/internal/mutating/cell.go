@@ -108,7 +108,7 @@ type changes struct {
 }
 
 func (u unit) changes() changes {
-	if len(u.walk) > 0 {
+	if len(u.walk) > 0 || u.edits[0].First {
 		return changes{writes: true, reshapes: true}
 	}
 	edit := u.edits[0]

@@ -87,17 +87,25 @@ func (e editor) inList(list *node, keys []key, path ir.Path, leaf func(*node) *n
 		found := celgen.Over(items, "exists", "e", selected)
 		switch {
 		case len(path) == 0 && e.Op == ir.Default && e.addsItsKey():
-			return celast.If(found, items, celast.Add(items, celast.List(keys[0].spellings[0])))
+			return celast.If(found, items, e.extend(items, celast.List(keys[0].spellings[0])))
 		case len(path) == 0 && e.Op == ir.Default:
-			return celast.If(found, items, celast.Add(items, celast.List(e.value(e.Value))))
+			return celast.If(found, items, e.extend(items, celast.List(e.value(e.Value))))
 		case len(path) == 0 && e.Op == ir.Set:
 			return celgen.Let("value", e.value(e.Value), func(value *node) *node {
 				replaced := celgen.Over(items, "map", "e", func(item *node) *node { return celast.If(selected(item), value, item) })
-				return celast.If(found, replaced, celast.Add(items, celast.List(value)))
+				return celast.If(found, replaced, e.extend(items, celast.List(value)))
 			})
 		}
-		return editSelected(celast.If(found, items, celast.Add(items, celast.List(itemWith(keys)))))
+		return editSelected(celast.If(found, items, e.extend(items, celast.List(itemWith(keys)))))
 	})
+}
+
+// extend joins a list and the items that the edit creates.
+func (e editor) extend(items, created *node) *node {
+	if e.First {
+		return celast.Add(created, items)
+	}
+	return celast.Add(items, created)
 }
 
 // addsItsKey reports whether the edit looks for the very item that it would append.
@@ -154,7 +162,7 @@ func itemWith(keys []key) *node {
 // addAll appends the values that are neither in the list nor like an earlier value.
 func (e editor) addAll(list, values *node) *node {
 	return celgen.Let("items", itemsOf(list), func(items *node) *node {
-		return celast.Add(items, indexed(values, "transformList", func(index, value *node) []*node {
+		return e.extend(items, indexed(values, "transformList", func(index, value *node) []*node {
 			repeated := indexed(values, "exists", func(earlier, other *node) []*node {
 				return []*node{celast.Snippet(`_0 < _1 && _2`, earlier, index, same(value, other, e.Identity))}
 			})

@@ -33,6 +33,9 @@ func (s cursor) enter(fields []string, items *ir.Items, index, item *node) curso
 		inner.baseline = counterpart(celgen.Get(s.baseline, fields...), index, item, items.Identity)
 	}
 	inner.selected = selects(item, constantKeys(items.Where))
+	if items.Index != nil {
+		inner.selected = celast.Equals(index, celast.Literal(*items.Index))
+	}
 	if items.OnlyNew {
 		inner.selected = celast.And(inner.selected, celgen.Absent(inner.stored))
 	}

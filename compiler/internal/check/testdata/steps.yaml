@@ -14,7 +14,7 @@ spec:
   - {image: "containers[*].image", tag: "a b"} # want error[spec] not a valid image tag
   - {image: "containers[*].image", repository: a.example/b} # want error[spec] starting with a registry
   - {set: spec.hostname, value: a, tag: b} # want error[spec] belong to an image step
-  - {set: "spec.containers[0].tty", value: true} # want error[spec] a list has no indexes
+  - {set: "containers[0].tty", value: true} # want error[spec] containers is three lists
   - {merge: spec.hostname, value: a} # want error[spec] merge needs a map
 ---
 apiVersion: admitc.dev/v1
