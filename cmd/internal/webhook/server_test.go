@@ -57,7 +57,7 @@ func TestWhatCannotBeServedStopsTheStart(t *testing.T) {
 		status  int
 	}{
 		"the bundle is corrupt":        {bytes.Replace(good, []byte("labels"), []byte("lapels"), 1), nil, 1},
-		"needs a newer admitc-webhook": {bytes.Replace(good, []byte(`"format":1`), []byte(`"format":2`), 1), nil, 1},
+		"needs a newer admitc-webhook": {bytes.Replace(good, []byte(`"format":1`), []byte(`"format":3`), 1), nil, 1},
 		"mutation a: invalid CEL":      {must(bundle.Encode(labelling("a", "future()"))), nil, 1},
 		"needs --kubeconfig":           {must(bundle.Encode(labelling("a", "namespaceObject.metadata.name"))), nil, 1},
 		"loading the TLS certificate":  {good, []string{"--tls-key-file", "missing"}, 1},

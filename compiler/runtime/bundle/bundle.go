@@ -20,9 +20,21 @@ import (
 	"admitc.dev/admitc/compiler/runtime/ir"
 )
 
-// format must rise whenever a program that an older runtime can decode comes to
+// The format must rise whenever a program that an older runtime can decode comes to
 // mean something else. A new field needs no new format: older runtimes refuse it.
-const format = 1
+const (
+	mutationsFormat = 1
+	// A runtime of format 1 would decode policies, and never judge them.
+	newestFormat = 2
+)
+
+// formatOf returns the oldest format that holds the program.
+func formatOf(program *ir.Program) int {
+	if len(program.Policies) > 0 || len(program.Sources()) > 0 {
+		return newestFormat
+	}
+	return mutationsFormat
+}
 
 // MaxSize bounds a bundle, after decompression.
 const MaxSize = 64 << 20
@@ -48,7 +60,7 @@ func Encode(program *ir.Program) ([]byte, error) {
 		return nil, fmt.Errorf("encoding the bundle: %w", err)
 	}
 	body := bytes.TrimSpace(text.Bytes())
-	return fmt.Appendf(nil, `{"format":%d,"digest":%q,"program":%s}`+"\n", format, digestOf(body), body), nil
+	return fmt.Appendf(nil, `{"format":%d,"digest":%q,"program":%s}`+"\n", formatOf(program), digestOf(body), body), nil
 }
 
 // Compress returns an encoded bundle as gzip, which Decode also reads.
@@ -94,11 +106,11 @@ func open(data []byte) (*envelope, error) {
 	// A newer format may give the other fields other types, so it is looked at first.
 	err = json.Unmarshal(data, &opened)
 	switch {
-	case opened.Format > format:
-		return nil, fmt.Errorf("%w: it has format %d, and this one reads up to %d", ErrNewer, opened.Format, format)
+	case opened.Format > newestFormat:
+		return nil, fmt.Errorf("%w: it has format %d, and this one reads up to %d", ErrNewer, opened.Format, newestFormat)
 	case err != nil:
 		return nil, fmt.Errorf("%w: %w", ErrCorrupt, err)
-	case opened.Format < 1 || opened.Program == nil:
+	case opened.Format < mutationsFormat || opened.Program == nil:
 		return nil, fmt.Errorf("%w: it is not the output of admitc bundle", ErrCorrupt)
 	}
 	var body bytes.Buffer

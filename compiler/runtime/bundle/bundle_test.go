@@ -88,13 +88,13 @@ func TestADamagedOrNewerBundleIsRefused(t *testing.T) {
 		text string
 	}{
 		{nil, bundle.ErrCorrupt, "unexpected end"},
-		{format1[:len(format1)/2], bundle.ErrCorrupt, "unexpected end"},
+		{format1[:len(format1)/3], bundle.ErrCorrupt, "unexpected end"},
 		{packed[:len(packed)-1], bundle.ErrCorrupt, "unexpected EOF"},
 		{bytes.Replace(format1, []byte("shop"), []byte("shoq"), 1), bundle.ErrCorrupt, "should have the digest"},
 		{[]byte(`{"kind": "ConfigMap"}`), bundle.ErrCorrupt, "not the output of admitc bundle"},
 		{sealed([]byte(`{"mutations":7}`)), bundle.ErrCorrupt, "cannot unmarshal"},
 		{bytes.Repeat(bundle.Compress(make([]byte, 1<<20)), 65), bundle.ErrCorrupt, "larger than 64 MiB"},
-		{[]byte(`{"digest": {"blake3": ""}, "format": 2}`), bundle.ErrNewer, "format 2"},
+		{[]byte(`{"digest": {"blake3": ""}, "format": 3}`), bundle.ErrNewer, "format 3"},
 		{sealed([]byte(`{"mutations":[{"future":true}]}`)), bundle.ErrNewer, "future"},
 	} {
 		if _, _, err := bundle.Decode(c.data); !errors.Is(err, c.want) || !strings.Contains(err.Error(), c.text) {

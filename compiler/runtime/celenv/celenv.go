@@ -1,5 +1,5 @@
-// Package celenv holds the CEL environments: Kubernetes' own, with labelValue
-// and the names of package ir, all of type dyn.
+// Package celenv holds the CEL environments: Kubernetes' own, with the
+// functions and the names of package ir.
 package celenv
 
 import (
@@ -16,6 +16,9 @@ import (
 
 	"admitc.dev/admitc/compiler/runtime/ir"
 )
+
+// RequestResource is one name to CEL, dot and all.
+const RequestResource = ir.VarAuthorizer + ".requestResource"
 
 // newestMinor is the release of the Kubernetes libraries that are linked in.
 const newestMinor = 37
@@ -42,7 +45,7 @@ func ForTarget(minor int) *cel.Env {
 
 var runtimeEnv = sync.OnceValue(func() *cel.Env {
 	return extend(environment.MustBaseEnvSet(version.MajorMinor(1, newestMinor)).StoredExpressionsEnv(),
-		cel.CustomTypeAdapter(jsonAdapter{}))
+		cel.CustomTypeAdapter(jsonAdapter{}), havingFunction)
 })
 
 // Runtime returns the environment that evaluates the expressions of any target,
@@ -67,11 +70,12 @@ func Unmetered(checked *cel.Ast, options ...cel.ProgramOption) (cel.Program, err
 
 func extend(base *cel.Env, options ...cel.EnvOption) *cel.Env {
 	for _, name := range []string{
-		ir.VarObject, ir.VarOldObject, ir.VarRequest, ir.VarNamespace, ir.VarItem, ir.VarParent, ir.VarVariables,
+		ir.VarObject, ir.VarOldObject, ir.VarRequest, ir.VarNamespace, ir.VarItem, ir.VarParent, ir.VarVariables, ir.VarInventory,
 	} {
 		options = append(options, cel.Variable(name, cel.DynType))
 	}
-	env, err := base.Extend(append(options, labelValueFunction)...)
+	env, err := base.Extend(append(options, labelValueFunction, imageRefFunction,
+		cel.Variable(ir.VarAuthorizer, library.AuthorizerType), cel.Variable(RequestResource, library.ResourceCheckType))...)
 	if err != nil {
 		panic(fmt.Sprintf("the fixed CEL declarations clash: %v", err))
 	}

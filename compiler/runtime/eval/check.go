@@ -16,13 +16,15 @@ type inspection struct {
 	scope   *scope
 	check   *ir.Check
 	inForce []bool
-	ran     bool
-	found   Violation
+	// ignoreFailures makes an item on which an expression fails no offender.
+	ignoreFailures bool
+	ran            bool
+	found          Violation
 }
 
 // inspect returns the check's violation, if it has one.
-func inspect(s *scope, check *ir.Check, inForce []bool) []Violation {
-	in := inspection{scope: s, check: check, inForce: inForce, found: Violation{Check: check.Index}}
+func inspect(s *scope, check *ir.Check, inForce []bool, ignoreFailures bool) []Violation {
+	in := inspection{scope: s, check: check, inForce: inForce, ignoreFailures: ignoreFailures, found: Violation{Check: check.Index}}
 	in.walk(check.Loops)
 	s.item = nil
 	if in.ran {
@@ -61,9 +63,11 @@ func (in *inspection) note(err error) (goOn bool) {
 	if err == nil {
 		return true
 	}
-	in.found.Failed = true
-	in.offend(err.Error())
-	return in.scope.fault == nil && !errors.Is(err, errBudget)
+	if !in.ignoreFailures {
+		in.found.Failed = true
+		in.offend(err.Error())
+	}
+	return in.scope.fault == nil && !errors.Is(err, errBudget) && !errors.Is(err, errTurns)
 }
 
 func (in *inspection) offend(message string) { in.found.Messages = append(in.found.Messages, message) }

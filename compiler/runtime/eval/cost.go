@@ -15,16 +15,30 @@ import (
 // a loop, counts as one traversal of the whole request. Once that reaches the
 // limit of a single expression, the expression at hand starts again and it and
 // all that follow are metered exactly. Only the meter ever refuses.
+//
+// A rule with an inventory never runs in the API server, and its work grows with the
+// cluster, which those limits do not allow for. Its loops are counted, and nothing else.
+
+// maxTurns bounds the loops of a rule with an inventory, at a few seconds.
+const maxTurns = 10_000_000
 
 // spending is what one mutation or policy has used of its limits.
-type spending struct{ estimated, metered uint64 }
+type spending struct{ estimated, metered, turns uint64 }
 
 var (
 	errBudget    = fmt.Errorf("the rule's expressions together exceed the cost limit of %d", celconfig.RuntimeCELCostBudget)
+	errTurns     = fmt.Errorf("the rule's loops together take more than %d turns", maxTurns)
 	errEstimated = interpreter.EvalCancelledError{Message: "the estimate is used up", Cause: interpreter.CostLimitExceeded}
 )
 
 func (s *scope) runWithinLimits(e *expression) (ref.Val, error) {
+	if len(s.sources) > 0 {
+		value, _, err := e.quick.Eval(s)
+		if s.spent.turns > maxTurns {
+			return nil, errTurns
+		}
+		return value, err
+	}
 	if s.spendOnEstimate() {
 		if value, _, err := e.quick.Eval(s); s.spent.estimated <= celconfig.PerCallLimit {
 			return value, err
@@ -53,6 +67,15 @@ func (s *scope) spendOnEstimate() bool {
 	}
 	s.spent.estimated += s.traversalCost
 	return s.spent.estimated <= celconfig.PerCallLimit
+}
+
+// spendOnTurn counts a turn of a loop, and reports whether the loop may go on unmetered.
+func (s *scope) spendOnTurn() bool {
+	if len(s.sources) == 0 {
+		return s.spendOnEstimate()
+	}
+	s.spent.turns++
+	return s.spent.turns <= maxTurns && (s.spent.turns%uint64(celconfig.CheckFrequency) != 0 || !s.interrupted())
 }
 
 // sizeOf counts characters, and ten for each value, since looking at one costs a unit.
@@ -95,7 +118,7 @@ func countIterations(checked *cel.Ast) cel.ProgramOption {
 type loopCondition struct{ interpreter.InterpretableV2 }
 
 func (c loopCondition) Exec(frame *interpreter.ExecutionFrame) ref.Val {
-	if s, _ := frame.ResolveName(scopeName); !s.(*scope).spendOnEstimate() {
+	if s, _ := frame.ResolveName(scopeName); !s.(*scope).spendOnTurn() {
 		panic(errEstimated) // This is how cel-go unwinds an evaluation; Eval recovers.
 	}
 	return c.InterpretableV2.Exec(frame)

@@ -5,6 +5,7 @@ package eval
 
 import (
 	"fmt"
+	"slices"
 
 	"admitc.dev/admitc/compiler/runtime/ir"
 )
@@ -34,6 +35,7 @@ func (c *Cache) New(program *ir.Program) (*Evaluator, error) {
 			if err != nil {
 				return nil, fmt.Errorf("mutation %s: %w", mutation.Name, err)
 			}
+			prepared.sources = declare(mutation.Inventory)
 			e.ruleIndex.add(len(e.rules), prepared.Kind, &prepared.Match)
 			e.rules = append(e.rules, prepared)
 		}
@@ -58,25 +60,36 @@ func (c *Cache) New(program *ir.Program) (*Evaluator, error) {
 	return e, nil
 }
 
-// Compile compiles all of the mutations' expressions now, so that no request
+// Compile compiles all expressions now, so that no request
 // waits for that, and reports the first that is not valid.
 func (e *Evaluator) Compile() error {
 	for i := range e.rules {
-		for _, expr := range e.rules[i].exprs() {
+		for _, expr := range e.rules[i].Exprs() {
 			if err := e.cache.compiled(expr).err; err != nil {
 				return fmt.Errorf("mutation %s: %w", e.rules[i].mutation, err)
+			}
+		}
+	}
+	for _, p := range e.policies {
+		for _, expr := range p.Exprs() {
+			if err := e.cache.compiled(expr).err; err != nil {
+				return fmt.Errorf("policy %s: %w", p.Name, err)
 			}
 		}
 	}
 	return nil
 }
 
+// ReadsNamespaces reports whether Mutate or Validate may ask for a request's Namespace.
+func (e *Evaluator) ReadsNamespaces() bool {
+	return e.MutationsReadNamespaces() ||
+		slices.ContainsFunc(e.overrides, func(o override) bool { return o.matcher.namespaceSelector != nil }) ||
+		slices.ContainsFunc(e.policies, func(p policy) bool { return readsNamespace(&p.Match, p.Exceptions, p.Exprs()) })
+}
+
 // MutationsReadNamespaces reports whether Mutate may ask for a request's Namespace.
 func (e *Evaluator) MutationsReadNamespaces() bool {
-	for i := range e.rules {
-		if e.rules[i].readsNamespace() {
-			return true
-		}
-	}
-	return false
+	return slices.ContainsFunc(e.rules, func(r rule) bool {
+		return r.Kind.Scope != ir.Cluster && readsNamespace(&r.Match, r.Exceptions, r.Exprs())
+	})
 }

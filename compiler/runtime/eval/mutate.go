@@ -120,7 +120,7 @@ func (p *pass) runAll() error {
 	subject := subjectOf(p.scope.object)
 	for _, rule := range p.plan.rules {
 		recorded := len(p.patch)
-		p.rule, p.scope.name, p.scope.spent = rule, rule.mutation, spending{}
+		p.rule, p.scope.name, p.scope.sources, p.scope.spent = rule, rule.mutation, rule.sources, spending{}
 		err := p.runRule(subject)
 		if p.plan.fault != nil {
 			return &MutationError{rule.mutation, Whole, p.plan.fault}

@@ -5,6 +5,7 @@ import (
 
 	authenticationv1 "k8s.io/api/authentication/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apiserver/pkg/authorization/authorizer"
 
 	"admitc.dev/admitc/compiler/runtime/ir"
 )
@@ -35,8 +36,24 @@ type Request struct {
 	NamespaceObject func(context.Context) (map[string]any, error)
 	// Resolve answers external data lookups. Without it they all fail.
 	Resolve Resolver
+	// Inventory must have been made for the program's sources. Without it they are all empty.
+	Inventory *Inventory
+	// Authorize answers the authorizer's checks. Without it each has ErrNoAuthorizer.
+	Authorize authorizer.AuthorizerFunc
 	// Trace, if set, is told what happens.
 	Trace func(Event)
+}
+
+// subject returns what a policy's match is judged on.
+func (r *Request) subject() subject {
+	switch r.Operation {
+	case ir.Delete:
+		return subjectOf(r.OldObject)
+	case ir.Connect: // The options have no metadata, so the Pod's name stands in.
+		return subject{metadata: map[string]any{"name": r.Name}}
+	default:
+		return subjectOf(r.Object)
+	}
 }
 
 func (r *Request) isNamespace() bool { return r.Kind.Kind == "Namespace" && r.Kind.Group == "" }
@@ -90,7 +107,10 @@ func (r *Request) variable() map[string]any {
 
 var optionsKinds = map[ir.Operation]string{ir.Create: "CreateOptions", ir.Update: "UpdateOptions", ir.Delete: "DeleteOptions"}
 
-func (r *Request) options() map[string]any {
+func (r *Request) options() any {
+	if r.Operation == ir.Connect {
+		return nil
+	}
 	if r.Options != nil {
 		return r.Options
 	}

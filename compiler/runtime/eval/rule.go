@@ -4,7 +4,6 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"strings"
 
 	"admitc.dev/admitc/compiler/runtime/ir"
 )
@@ -13,6 +12,7 @@ import (
 type rule struct {
 	*ir.Rule
 	mutation       string
+	sources        []declared
 	matcher        matcher
 	exceptions     exceptions
 	create, update script
@@ -133,32 +133,8 @@ func (r *rule) scriptFor(request *Request) *script {
 	return s
 }
 
-func (r *rule) matches() []*ir.Match {
-	matches := []*ir.Match{&r.Match}
-	for i := range r.Exceptions {
-		matches = append(matches, &r.Exceptions[i].Match)
-	}
-	return matches
-}
-
-func (r *rule) exprs() []*ir.Expr {
-	var exprs []*ir.Expr
-	for _, match := range r.matches() {
-		exprs = append(exprs, match.When, match.WhenStored)
-	}
-	for _, s := range slices.Concat(r.create.steps, r.update.steps) {
-		exprs = append(exprs, s.Exprs()...)
-	}
-	return slices.DeleteFunc(exprs, func(expr *ir.Expr) bool { return expr == nil })
-}
-
-func (r *rule) readsNamespace() bool {
-	if r.Kind.Scope == ir.Cluster {
-		return false
-	}
-	return slices.ContainsFunc(r.matches(), func(match *ir.Match) bool { return match.NamespaceSelector != nil }) ||
-		slices.ContainsFunc(r.exprs(), func(expr *ir.Expr) bool {
-			// The first test spares a bundle's other expressions from being parsed.
-			return strings.Contains(expr.Source, ir.VarNamespace) && expr.Tree() != nil && expr.Tree().Uses(ir.VarNamespace)
-		})
+// readsNamespace reports whether a match, its Exceptions or some expressions may ask for the Namespace.
+func readsNamespace(match *ir.Match, exceptions []ir.Exception, exprs []*ir.Expr) bool {
+	return match.NamespaceSelector != nil || ir.Uses(exprs, ir.VarNamespace) ||
+		slices.ContainsFunc(exceptions, func(e ir.Exception) bool { return e.Match.NamespaceSelector != nil })
 }

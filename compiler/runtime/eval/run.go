@@ -3,6 +3,8 @@ package eval
 import (
 	"context"
 	"fmt"
+
+	"github.com/google/cel-go/common/types/ref"
 )
 
 // run holds what all passes over one request share.
@@ -14,6 +16,7 @@ type run struct {
 	requestVariable map[string]any
 	namespace       map[string]any
 	traversalCost   uint64
+	queries         map[query]ref.Val
 	// fault is a failure of the surroundings, not of a spec. Unlike the failure of
 	// an expression, nothing absorbs it.
 	fault error

@@ -8,6 +8,7 @@ import (
 	"github.com/google/cel-go/common/types/ref"
 	"github.com/google/cel-go/interpreter"
 
+	"admitc.dev/admitc/compiler/runtime/celenv"
 	"admitc.dev/admitc/compiler/runtime/ir"
 )
 
@@ -19,6 +20,7 @@ type scope struct {
 	object       map[string]any
 	item, parent any
 	variables    *variables
+	sources      []declared
 	spent        spending
 }
 
@@ -35,6 +37,10 @@ func (s *scope) ResolveName(name string) (any, bool) {
 		return s.parent, s.parent != nil
 	case ir.VarVariables:
 		return s.variables, s.variables != nil
+	case ir.VarInventory:
+		return &inventoryView{emptyMap, s.run, s.sources}, len(s.sources) > 0
+	case ir.VarAuthorizer, celenv.RequestResource:
+		return s.authorizer(name == celenv.RequestResource), true
 	case ir.VarOldObject:
 		return objectOrNull(s.request.OldObject), true
 	case ir.VarNamespace:

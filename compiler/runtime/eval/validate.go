@@ -29,6 +29,7 @@ type policy struct {
 	*ir.Policy
 	matcher    matcher
 	exceptions exceptions
+	sources    []declared
 }
 
 type override struct {
@@ -37,7 +38,7 @@ type override struct {
 }
 
 func newPolicy(given *ir.Policy) (p policy, err error) {
-	p.Policy = given
+	p.Policy, p.sources = given, declare(given.Inventory)
 	if p.matcher, err = newMatcher(&given.Match); err != nil {
 		return p, err
 	}
@@ -58,18 +59,19 @@ func newPolicy(given *ir.Policy) (p policy, err error) {
 // Validate judges request.Object as it is, and returns the violations by policy and check.
 func (e *Evaluator) Validate(ctx context.Context, request *Request) []Violation {
 	r := &run{ctx: ctx, request: request, cache: e.cache}
-	of := subjectOf(request.Object)
-	if request.Operation == ir.Delete {
-		of = subjectOf(request.OldObject)
-	}
+	of := request.subject()
 	var violations []Violation
 	for _, position := range e.policiesFor(request) {
 		p := &e.policies[position]
 		if !p.covers(request) {
 			continue
 		}
-		s := &scope{run: r, name: p.Name, object: request.Object, trace: request.Trace}
+		s := p.newScope(r, request.Object)
+		s.trace = request.Trace
 		found := p.judge(s, of)
+		if len(found) > 0 && p.wasViolating(r) {
+			found = nil
+		}
 		if r.fault != nil {
 			found = []Violation{failure(r.fault)}
 		}
@@ -115,9 +117,13 @@ func (e *Evaluator) level(r *run, of subject) ir.DenyLevel {
 }
 
 func (p *policy) covers(request *Request) bool {
-	switch request.Subresource {
-	case ir.MainResource:
-	case ir.EphemeralContainers, ir.Resize:
+	switch toPod := ir.PodRequestOn(request.Subresource); {
+	case request.Subresource == ir.MainResource:
+	case toPod != nil:
+		if !request.isOf(toPod.Kind) {
+			return false
+		}
+	case request.Subresource == ir.EphemeralContainers, request.Subresource == ir.Resize:
 		if request.Kind.Group != "" || request.Kind.Kind != "Pod" {
 			return false
 		}
@@ -131,6 +137,14 @@ func (p *policy) covers(request *Request) bool {
 		slices.ContainsFunc(p.Kinds, request.isOf)
 }
 
+func (p *policy) newScope(r *run, object map[string]any) *scope {
+	s := &scope{run: r, name: p.Name, object: object, sources: p.sources}
+	if len(p.Variables) > 0 {
+		s.variables = newVariables(s, p.Variables)
+	}
+	return s
+}
+
 func failure(err error) Violation {
 	return Violation{Check: Whole, Messages: []string{err.Error()}, Failed: true}
 }
@@ -140,7 +154,6 @@ func (p *policy) judge(s *scope, of subject) []Violation {
 	if !p.matcher.selects(s.run, of) {
 		return nil
 	}
-	s.variables = newVariables(s, p.Variables)
 	if p.exceptions.coverWhole(s, of) {
 		return nil
 	}
@@ -150,7 +163,7 @@ func (p *policy) judge(s *scope, of subject) []Violation {
 		}
 	}
 	s.report(PolicySelected, Whole)
-	if matches, err := p.matcher.when(s, of); err != nil {
+	if matches, err := p.matcher.when(s, of); err != nil && !p.IgnoreFailures {
 		return []Violation{failure(err)}
 	} else if !matches {
 		return nil
@@ -160,7 +173,7 @@ func (p *policy) judge(s *scope, of subject) []Violation {
 	var violations []Violation
 	for i := range p.Checks {
 		if slices.Contains(p.Checks[i].On, s.request.Subresource) {
-			violations = append(violations, inspect(s, &p.Checks[i], inForce)...)
+			violations = append(violations, inspect(s, &p.Checks[i], inForce, p.IgnoreFailures)...)
 		}
 	}
 	return violations

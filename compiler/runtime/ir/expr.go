@@ -26,9 +26,10 @@ const (
 	FuncLabelValue = "labelValue"
 	// FuncImageRef gives a map of registry, repository, tag and digest, as Image reads them.
 	FuncImageRef = "imageRef"
-	// FuncHaving, in inventory.NAME.having(n, keys), leaves the objects that have one
-	// of the keys at the Source's index n. Null stands for absent. If keys fails, it
-	// leaves all.
+	// FuncHaving, in inventory.having("NAME", {n: keys, …}), gives those objects of a
+	// Source that have one of the keys at each of its indexes n. Keys is an optional that
+	// holds a key, or lists of those; null and none stand for absent. If the map fails,
+	// it gives all objects.
 	FuncHaving = "having"
 )
 

@@ -1,6 +1,12 @@
 package ir
 
-import metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+import (
+	"cmp"
+	"slices"
+	"strings"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+)
 
 // Source is one field of VarInventory: the stored objects of a kind for which all
 // given fields hold, sorted by namespace and name, and without the object being
@@ -38,4 +44,63 @@ func (p *Program) Sources() []Source {
 		sources = append(sources, p.Policies[i].Inventory...)
 	}
 	return sources
+}
+
+// Watch is the objects that one watch of the API server gives: those of a kind, in
+// one namespace or all, with one name or any.
+type Watch struct {
+	Kind            Kind
+	Namespace, Name string
+}
+
+// Covers reports whether the watch gives the object of its kind with that namespace and name.
+func (w Watch) Covers(namespace, name string) bool {
+	return (w.Namespace == "" || w.Namespace == namespace) && (w.Name == "" || w.Name == name)
+}
+
+// Watches returns the narrowest watches that give all objects of the sources, and
+// none twice. The runtime's rights are those that they need.
+func Watches(sources []Source) []Watch {
+	var all []Watch
+	for _, source := range sources {
+		namespaces := exactOrAll(source.Namespaces)
+		if source.Kind.Scope != Namespaced {
+			namespaces = []string{""}
+		}
+		for _, namespace := range namespaces {
+			for _, name := range exactOrAll(source.Names) {
+				all = append(all, Watch{source.Kind, namespace, name})
+			}
+		}
+	}
+	// Watches that overlap in part, one by its name and one by its namespace, become one for everything.
+	for _, a := range all {
+		if a.Namespace == "" && a.Name != "" && slices.ContainsFunc(all, func(b Watch) bool { return b.Kind == a.Kind && b.Name == "" }) {
+			all = append(all, Watch{Kind: a.Kind})
+		}
+	}
+	var narrowest []Watch
+	for _, w := range all {
+		wider := func(other Watch) bool { return other != w && other.Kind == w.Kind && other.Covers(w.Namespace, w.Name) }
+		if !slices.ContainsFunc(all, wider) && !slices.Contains(narrowest, w) {
+			narrowest = append(narrowest, w)
+		}
+	}
+	slices.SortFunc(narrowest, func(a, b Watch) int {
+		return cmp.Or(cmp.Compare(a.Kind.Group, b.Kind.Group), cmp.Compare(a.Kind.Kind, b.Kind.Kind),
+			cmp.Compare(a.Kind.Version, b.Kind.Version), cmp.Compare(a.Namespace, b.Namespace), cmp.Compare(a.Name, b.Name))
+	})
+	return narrowest
+}
+
+// exactOrAll returns the names, or just "" if there is none or one is a pattern.
+func exactOrAll(globs []Glob) []string {
+	names := make([]string, len(globs))
+	for i, glob := range globs {
+		names[i] = string(glob)
+	}
+	if len(names) == 0 || slices.ContainsFunc(names, func(name string) bool { return strings.Contains(name, Any) }) {
+		return []string{""}
+	}
+	return names
 }

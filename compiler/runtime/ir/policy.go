@@ -36,8 +36,8 @@ type Policy struct {
 	// stored object matches, no Exception covers it, and it has an item that no Excuse
 	// covers and whose check's Met is false. All see the stored object as VarObject.
 	AllowViolating bool `json:"allowViolating,omitempty"`
-	// IgnoreFailures makes a failing expression no violation: the check then finds
-	// none, and a failing Match.When matches nothing.
+	// IgnoreFailures makes a failing expression no violation: its item is then
+	// no offender, and a failing Match.When matches nothing.
 	IgnoreFailures bool `json:"ignoreFailures,omitempty"`
 }
 
