@@ -68,6 +68,7 @@ func CompileSet(set *spec.Set, options Options) (*Program, diag.List) {
 	whole := *set
 	environment, _ := ChooseEnvironment(set, options.Environment) // Check reports a bad choice
 	all := frontend.Translate(&whole, check.Target(environment, options.Cluster), environment, frontends...)
+	all = append(all, judgeMalformed(&whole, IsSpec)...)
 	checked, checking := check.Check(&whole, options)
 	program, proving := prove.Prove(checked)
 	all = append(append(all, checking...), proving...).Sorted()

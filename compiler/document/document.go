@@ -41,7 +41,7 @@ type Document struct {
 // IsKustomizes reports whether the document is for kustomize, where it needs no apiVersion or kind.
 func (d *Document) IsKustomizes() bool {
 	name := path.Base(strings.ReplaceAll(d.Pos.File, `\`, "/"))
-	return d.Kind == "Kustomization" || strings.HasPrefix(name, "kustomiz") // kustomizeconfig.yaml too
+	return d.Kind == "Kustomization" || strings.HasPrefix(strings.ToLower(name), "kustomiz") // kustomizeconfig.yaml too
 }
 
 // Group returns the API group, which is empty for the core one.
@@ -174,7 +174,7 @@ func (r *reader) emit(node *yaml.Node, from origin) {
 
 // open yields a resolved node, or its items if it is a list.
 func (r *reader) open(node *yaml.Node, from origin) {
-	if IsNull(node) {
+	if IsNull(node) || isHelmPreamble(node) {
 		return
 	}
 	inheritType(node, from.list)
@@ -215,4 +215,9 @@ func inheritType(item, list *yaml.Node) {
 			}
 		}
 	}
+}
+
+// isHelmPreamble tells the two lines that `helm template` prints first for a chart from an OCI registry.
+func isHelmPreamble(node *yaml.Node) bool {
+	return len(node.Content) == 4 && Text(node, "Pulled") != "" && Text(node, "Digest") != ""
 }

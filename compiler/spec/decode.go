@@ -19,6 +19,8 @@ type decoder struct {
 	problems diag.List
 	// mended counts the errors that were misspelt keys, read as the ones meant.
 	mended int
+	// merges says that the target has inherited values. Maps then merge by key, and a written null removes one.
+	merges bool
 }
 
 func (d *decoder) errorf(node *yaml.Node, format string, args ...any) *diag.Diagnostic {
@@ -37,7 +39,7 @@ func (d *decoder) decode(target reflect.Value, node *yaml.Node, f field) {
 		*into = d.Plain(node)
 	case *Value:
 		if !f.isMap || d.is(yaml.MappingNode, node, f) {
-			*into = d.value(node, f.literal)
+			*into = d.value(node, f.literal).over(*into)
 		}
 	case *Text:
 		*into = d.text(node, f)
@@ -51,7 +53,9 @@ func (d *decoder) decode(target reflect.Value, node *yaml.Node, f field) {
 func (d *decoder) byKind(target reflect.Value, node *yaml.Node, f field) {
 	switch target.Kind() {
 	case reflect.Pointer:
-		target.Set(reflect.New(target.Type().Elem()))
+		if target.IsNil() || !d.merges {
+			target.Set(reflect.New(target.Type().Elem()))
+		}
 		d.decode(target.Elem(), node, f)
 	case reflect.Struct:
 		if d.is(yaml.MappingNode, node, f) {
@@ -115,7 +119,9 @@ func (d *decoder) structure(target reflect.Value, node *yaml.Node, name string) 
 		}
 	}
 	for _, key := range missing {
-		d.errorf(node, "%s needs %q", name, key)
+		if !d.merges || !inherited(target, fields, key) {
+			d.errorf(node, "%s needs %q", name, key)
+		}
 	}
 }
 
@@ -129,6 +135,8 @@ func (d *decoder) field(parent reflect.Value, key, value *yaml.Node, f field) {
 		d.errorf(key, "%s must not be empty", f.key)
 	case !document.IsNull(value):
 		d.decode(into, value, f)
+	case d.merges && value.Value != "":
+		into.SetZero()
 	}
 }
 
@@ -153,9 +161,17 @@ func (d *decoder) isWhole() bool {
 }
 
 func (d *decoder) entries(target reflect.Value, node *yaml.Node, f field) {
-	target.Set(reflect.MakeMap(target.Type()))
+	if target.IsNil() || !d.merges {
+		target.Set(reflect.MakeMap(target.Type()))
+	}
 	for key, value := range document.Fields(node) {
 		entry := reflect.New(target.Type().Elem()).Elem()
+		if base := target.MapIndex(reflect.ValueOf(key.Value)); base.IsValid() && document.IsNull(value) && value.Value != "" {
+			target.SetMapIndex(reflect.ValueOf(key.Value), reflect.Value{})
+			continue
+		} else if base.IsValid() {
+			entry.Set(base)
+		}
 		if f.key = key.Value; !document.IsNull(value) {
 			d.decode(entry, value, f)
 		}

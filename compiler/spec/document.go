@@ -99,8 +99,14 @@ type metadata struct {
 // into points at. The struct's untagged Name, if it has one, gets metadata.name.
 func (d Document) Decode(into any) diag.List { return d.decode(into).problems }
 
-func (d Document) decode(into any) *decoder {
-	decoder := &decoder{Document: d}
+func (d Document) decode(into any) *decoder { return d.decodeWith(&decoder{Document: d}, into) }
+
+// decodeOver keeps what the struct holds, but for what the document says otherwise.
+func (d Document) decodeOver(into any) *decoder {
+	return d.decodeWith(&decoder{Document: d, merges: true}, into)
+}
+
+func (d Document) decodeWith(decoder *decoder, into any) *decoder {
 	var outer envelope
 	decoder.into(&outer, d.Node, "this "+d.Kind)
 	name := outer.Metadata.Name

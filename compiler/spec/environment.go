@@ -8,7 +8,12 @@ import (
 
 // Environment says where the specs run, and how strictly.
 type Environment struct {
-	Name       Text
+	Name Text
+	// Extends names the Environment whose settings this one has inherited.
+	Extends Text `spec:"extends"`
+	// Ancestors are all those that it extends, directly or not.
+	Ancestors []string
+
 	Kubernetes Text       `spec:"kubernetes"`
 	DenyLevel  Text       `spec:"denyLevel" enum:"OFF,LOW,MED=MEDIUM,HIGH"`
 	Overrides  []Override `spec:"overrides"`

@@ -28,13 +28,14 @@ func LoadWith(sources []Source, isRule func(Document) bool) (*Set, diag.List) {
 	sources = slices.SortedStableFunc(slices.Values(sources), func(a, b Source) int { return cmp.Compare(a.Name, b.Name) })
 	for _, source := range sources {
 		documents, problems := Documents(source)
-		l.problems = append(l.problems, problems...)
+		l.addUnreadable(source, problems, isRule)
 		for _, d := range documents {
 			l.add(d)
 			l.foundSpec = l.foundSpec || isRule(d)
 		}
 	}
-	if !l.foundSpec && !l.problems.HasErrors() {
+	l.addEnvironments(l.environments)
+	if !l.foundSpec && !l.problems.HasErrors() && !slices.ContainsFunc(l.set.Malformed, func(m Malformed) bool { return !m.IsCRD() }) {
 		var pos diag.Pos
 		if len(sources) > 0 {
 			pos = diag.Pos{File: sources[0].Name, Line: 1, Column: 1}
@@ -63,6 +64,8 @@ type loader struct {
 	problems  diag.List
 	declared  Declared
 	foundSpec bool
+	// environments are decoded last, as they may extend each other.
+	environments []Document
 }
 
 func (l *loader) add(d Document) {
@@ -76,7 +79,7 @@ func (l *loader) add(d Document) {
 		} else {
 			l.problems.Errorf(diag.Spec, d.At(document.Field(d.Node, "apiVersion")), "unknown apiVersion %q; did you mean %q?", d.APIVersion, APIVersion)
 		}
-	case d.Group() == apiextensionsv1.GroupName && d.Kind == "CustomResourceDefinition":
+	case d.isCRD():
 		l.addCRD(d)
 	case (d.APIVersion == "" || d.Kind == "") && !d.IsKustomizes():
 		l.problems.Warnf(diag.Spec, d.Pos, "this document is ignored: it lacks apiVersion or kind")
@@ -105,7 +108,7 @@ func (l *loader) addOwn(d Document) {
 	case "Exception":
 		addSpec(l, d, &l.set.Exceptions)
 	case "Environment":
-		addSpec(l, d, &l.set.Environments)
+		l.environments, l.foundSpec = append(l.environments, d), true
 	case "Test":
 		addSpec(l, d, &l.set.Tests)
 	case "Compile": // the KRM function's own config
@@ -150,6 +153,11 @@ func (declared Declared) Add(d Document, problems *diag.List) bool {
 	return false
 }
 
+func (d Document) isCRD() bool {
+	return d.Group() == apiextensionsv1.GroupName && d.Kind == "CustomResourceDefinition"
+}
+
+// addCRD leaves it to the compilation to report an invalid one, which may be of no use to it.
 func (l *loader) addCRD(d Document) {
 	if want := apiextensionsv1.SchemeGroupVersion.String(); d.APIVersion != want {
 		l.problems.Warnf(diag.Spec, d.Pos, "this CustomResourceDefinition is ignored: only %s is read", want)
@@ -160,17 +168,19 @@ func (l *loader) addCRD(d Document) {
 	if err == nil {
 		err = json.Unmarshal(encoded, definition)
 	}
-	if err != nil {
-		l.problems.Errorf(diag.Spec, d.Pos, "invalid CustomResourceDefinition: %s", strings.TrimPrefix(err.Error(), "json: "))
-		return
-	}
-	if given := definition.Spec; given.Group == "" || given.Names.Kind == "" || given.Names.Plural == "" || len(given.Versions) == 0 {
-		l.problems.Errorf(diag.Spec, d.Pos, "a CustomResourceDefinition needs spec.group, spec.names.kind, spec.names.plural and spec.versions")
-		return
-	}
-	// Two charts may well vendor the same one.
-	isCopy := slices.ContainsFunc(l.set.CRDs, func(c CRD) bool { return reflect.DeepEqual(c.Definition.Spec, definition.Spec) })
-	if !isCopy && l.declared.Add(d, &l.problems) {
+	var problems diag.List
+	switch given := definition.Spec; {
+	case err != nil:
+		problems.Errorf(diag.Spec, d.Pos, "invalid CustomResourceDefinition: %s", strings.TrimPrefix(err.Error(), "json: "))
+	case given.Group == "" || given.Names.Kind == "" || given.Names.Plural == "" || len(given.Versions) == 0:
+		problems.Errorf(diag.Spec, d.Pos, "a CustomResourceDefinition needs spec.group, spec.names.kind, spec.names.plural and spec.versions")
+	case slices.ContainsFunc(l.set.CRDs, func(c CRD) bool { return reflect.DeepEqual(c.Definition.Spec, given) }):
+		// Two charts may well vendor the same one.
+	case l.declared.Add(d, &problems):
 		l.set.CRDs = append(l.set.CRDs, CRD{Pos: d.Pos, Definition: definition})
+	}
+	for _, problem := range problems {
+		names := []string{d.Name().Value, document.Text(d.Node, "spec", "names", "kind")}
+		l.set.Malformed = append(l.set.Malformed, Malformed{Types: []Document{d}, Names: names, Problem: problem})
 	}
 }

@@ -68,7 +68,7 @@ func TestBadInputGetsOneLocatedError(t *testing.T) {
 		"group":                   {"apiVersion: admitc.io/v1\nkind: Policy", `1:13: error[spec]: unknown apiVersion "admitc.io/v1"`},
 		"no apiVersion":           {"kind: Policy", `1:1: error[spec]: this Policy needs apiVersion: admitc.dev/v1`},
 		"no spec":                 {"apiVersion: v1\nkind: Pod", `1:1: error[spec]: found no spec`},
-		"empty CRD":               {"apiVersion: apiextensions.k8s.io/v1\nkind: CustomResourceDefinition", `1:1: error[spec]: a CustomResourceDefinition needs spec.group`},
+		"empty CRD":               {"apiVersion: apiextensions.k8s.io/v1\nkind: CustomResourceDefinition\n---\n" + own("Environment", "e", ""), `1:1: error[spec]: a CustomResourceDefinition needs spec.group`},
 	} {
 		t.Run(name, func(t *testing.T) {
 			_, problems := load(test.text)

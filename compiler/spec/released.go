@@ -11,7 +11,12 @@ import (
 
 // Load is LoadWith for admitc's and Gatekeeper's kinds. compiler.Load knows every front end.
 func Load(sources []Source) (*Set, diag.List) {
-	return LoadWith(sources, func(d Document) bool { return d.isGatekeepers() && d.Group() != "test.gatekeeper.sh" })
+	set, problems := LoadWith(sources, func(d Document) bool { return d.isGatekeepers() && d.Group() != "test.gatekeeper.sh" })
+	for _, malformed := range set.Malformed {
+		problems = append(problems, malformed.Problem)
+	}
+	set.Malformed = nil
+	return set, problems.Sorted()
 }
 
 // IsSpec reports whether the document is admitc's or Gatekeeper's. compiler.IsSpec knows every front end.

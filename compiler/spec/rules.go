@@ -118,6 +118,8 @@ type Exception struct {
 	Reason    Text   `spec:"reason,required"`
 	// Expires is a date, YYYY-MM-DD.
 	Expires Text `spec:"expires"`
+	// Environments, if given, are the only ones in which it holds, with those that extend them.
+	Environments []Text `spec:"environments"`
 }
 
 // Provider is a service that answers lookups.

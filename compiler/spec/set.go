@@ -43,6 +43,8 @@ type Set struct {
 	Foreign, Gatekeeper []Document
 	// Broken are the specs that have errors, and may have been left out.
 	Broken []Ref
+	// Malformed are the CRDs, and the documents of other front ends, that could not be read.
+	Malformed []Malformed
 }
 
 // SortRules sorts the lists to which a front end can add.

@@ -6,8 +6,10 @@ import "admitc.dev/admitc/compiler/diag"
 type Test struct {
 	Name Text
 	// Environment is for the cases that name none.
-	Environment Text       `spec:"environment"`
-	Cases       []TestCase `spec:"cases,required"`
+	Environment Text `spec:"environment"`
+	// Rules, if given, are the only Policies and Mutations that the cases meet.
+	Rules []Text     `spec:"rules"`
+	Cases []TestCase `spec:"cases,required"`
 }
 
 // TestCase is one request. Files are found from the folder of the Test's own.

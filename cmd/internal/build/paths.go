@@ -24,16 +24,17 @@ const (
 // maxFileSize bounds a file of specs, which is held whole to show its lines.
 const maxFileSize = 64 << 20
 
-// Files returns the files that paths stand for, each once. A folder gives its YAML
-// and JSON files at any depth, but for hidden ones. Links are followed.
-func Files(paths []string) ([]string, error) {
+// Files returns the files that paths stand for, each once. A folder gives its YAML and JSON
+// files at any depth, but for hidden ones and those that an ignore file names. What
+// matches a pattern in exclude is left out even if it is named. Links are followed.
+func Files(paths []string, exclude ...string) ([]string, error) {
 	w := walker{seen: map[string]bool{}}
 	for _, path := range paths {
 		if path == Stdin {
 			if !slices.Contains(w.files, Stdin) {
 				w.files = append(w.files, Stdin)
 			}
-		} else if err := w.walk(path, true); err != nil {
+		} else if err := w.named(path, exclude); err != nil {
 			return nil, unreadable(err)
 		}
 	}
@@ -41,49 +42,84 @@ func Files(paths []string) ([]string, error) {
 }
 
 type walker struct {
-	files []string
-	seen  map[string]bool
+	files    []string
+	seen     map[string]bool
+	excluded ignoreRules
 }
 
-func (w *walker) walk(path string, named bool) error {
-	wanted := named || slices.Contains([]string{".yaml", ".yml", ".json"}, strings.ToLower(filepath.Ext(path)))
+func (w *walker) named(path string, exclude []string) error {
 	info, err := os.Stat(path)
-	switch {
-	case err != nil && !wanted && errors.Is(err, fs.ErrNotExist): // a dangling link to something else
-		return nil
-	case err != nil:
+	if err != nil {
 		return err
-	case info.IsDir():
-		return w.folder(path)
-	case wanted && (named || info.Mode().IsRegular()) && w.isNew(path):
-		w.files = append(w.files, path)
 	}
-	return nil
+	folder := path
+	if !info.IsDir() {
+		folder = filepath.Dir(path)
+	}
+	if w.excluded, err = excludeRules(exclude, folder); err != nil || w.excluded.ignoresAnyOf(path, info.IsDir()) {
+		return err
+	}
+	if !info.IsDir() {
+		w.add(path)
+		return nil
+	}
+	rules, err := rulesAbove(path)
+	if err != nil {
+		return err
+	}
+	return w.folder(path, rules)
 }
 
-func (w *walker) folder(path string) error {
-	if !w.isNew(path) {
+func (w *walker) folder(folder string, rules ignoreRules) error {
+	if !w.isNew(folder) {
 		return nil
 	}
-	entries, err := os.ReadDir(path)
+	entries, err := os.ReadDir(folder)
+	if err == nil {
+		rules, err = rules.addFileIn(folder)
+	}
 	for _, entry := range entries {
 		if err == nil && !strings.HasPrefix(entry.Name(), ".") {
-			err = w.walk(filepath.Join(path, entry.Name()), false)
+			err = w.entry(filepath.Join(folder, entry.Name()), rules)
 		}
 	}
 	return err
 }
 
+func (w *walker) entry(path string, rules ignoreRules) error {
+	wanted := slices.Contains([]string{".yaml", ".yml", ".json"}, strings.ToLower(filepath.Ext(path))) || filepath.Base(path) == "Kustomization"
+	info, err := os.Stat(path)
+	switch {
+	case slices.Concat(rules, w.excluded).ignores(path, err == nil && info.IsDir()):
+	case err != nil && !wanted && errors.Is(err, fs.ErrNotExist): // a dangling link to something else
+	case err != nil:
+		return err
+	case info.IsDir():
+		return w.folder(path, rules)
+	case wanted && info.Mode().IsRegular():
+		w.add(path)
+	}
+	return nil
+}
+
+func (w *walker) add(file string) {
+	if w.isNew(file) {
+		w.files = append(w.files, file)
+	}
+}
+
 func (w *walker) isNew(path string) bool {
-	if absolute, err := filepath.Abs(path); err == nil {
-		path = absolute
-	}
-	if target, err := filepath.EvalSymlinks(path); err == nil {
-		path = target
-	}
+	path = canonical(path)
 	seen := w.seen[path]
 	w.seen[path] = true
 	return !seen
+}
+
+func canonical(path string) string {
+	if target, err := filepath.EvalSymlinks(absolute(path)); err == nil {
+		return target
+	}
+	return absolute(path)
 }
 
 // Open opens one of Files, and returns its name for diagnostics.
@@ -96,8 +132,8 @@ func Open(file string, stdin io.Reader) (name string, content io.ReadCloser, err
 }
 
 // Read reads the files that paths stand for.
-func Read(paths []string, stdin io.Reader) ([]spec.Source, error) {
-	files, err := Files(paths)
+func Read(paths []string, stdin io.Reader, exclude ...string) ([]spec.Source, error) {
+	files, err := Files(paths, exclude...)
 	if err != nil {
 		return nil, err
 	}

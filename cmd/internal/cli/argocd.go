@@ -8,6 +8,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"admitc.dev/admitc/cmd/internal/argocd"
+	"admitc.dev/admitc/cmd/internal/build"
 	"admitc.dev/admitc/compiler"
 )
 
@@ -36,17 +37,17 @@ func runPlugin(cmd *cobra.Command, discover bool) error {
 	if err != nil {
 		return err
 	}
-	specs, err := loadSpecs(cmd, call.Paths)
+	sources, err := build.Read(call.Paths, cmd.InOrStdin())
 	if err != nil {
 		return err
 	}
 	if discover {
-		if !call.Claims(specs.Sources) {
+		if !call.Claims(sources) {
 			return nil
 		}
 		return printResult(cmd, []byte("admitc\n"))
 	}
-	result, err := compileAndReport(cmd, specs, compiler.Options{Environment: call.Environment, Now: time.Now().UTC(), Cluster: call.Cluster})
+	result, err := compileAndReport(cmd, build.Load(sources), compiler.Options{Environment: call.Environment, Now: time.Now().UTC(), Cluster: call.Cluster})
 	if err != nil {
 		return err
 	}

@@ -12,7 +12,7 @@ func newBundleCommand() *cobra.Command {
 		Use:     "bundle [-e ENV] PATH...",
 		Short:   "Print the bundle of mutations that admitc-webhook serves",
 		Example: "  admitc bundle -e prod policies > bundle.json",
-		Args:    needs("PATH"),
+		Args:    flags.needsSpecs,
 		RunE: func(cmd *cobra.Command, paths []string) error {
 			result, err := flags.compile(cmd, paths)
 			if err != nil {

@@ -11,11 +11,13 @@ import (
 
 // specFlags are the flags of every command that compiles.
 type specFlags struct {
+	inputFlags
 	environment string
 	now         date
 }
 
 func (f *specFlags) register(cmd *cobra.Command) {
+	f.inputFlags.register(cmd)
 	cmd.Flags().StringVarP(&f.environment, "environment", "e", "", "compile for the Environment `NAME`; needed if there are several")
 	cmd.Flags().Var(&f.now, "now", "judge the expiry of Exceptions on this day (default today, in UTC)")
 	_ = cmd.RegisterFlagCompletionFunc("environment", completeEnvironment) // the flag exists
@@ -27,19 +29,11 @@ func (f *specFlags) options() compiler.Options {
 
 // compile builds the specs under paths, and prints the diagnostics.
 func (f *specFlags) compile(cmd *cobra.Command, paths []string) (*build.Result, error) {
-	specs, err := loadSpecs(cmd, paths)
+	specs, err := f.load(cmd, paths)
 	if err != nil {
 		return nil, err
 	}
 	return compileAndReport(cmd, specs, f.options())
-}
-
-func loadSpecs(cmd *cobra.Command, paths []string) (*build.Specs, error) {
-	sources, err := build.Read(paths, cmd.InOrStdin())
-	if err != nil {
-		return nil, err
-	}
-	return build.Load(sources), nil
 }
 
 func compileAndReport(cmd *cobra.Command, specs *build.Specs, options compiler.Options) (*build.Result, error) {

@@ -63,7 +63,7 @@ func (e *evalCommand) run(cmd *cobra.Command, files []string) error {
 	if err != nil {
 		return err
 	}
-	inputs, err := readObjects(cmd, files)
+	inputs, err := readObjects(cmd, files, e.exclude...)
 	var stored objectFiles
 	if err == nil && e.old != "" {
 		stored, err = readObjects(cmd, []string{e.old})
@@ -83,8 +83,8 @@ type objectFiles struct {
 	objects []manifest.Object
 }
 
-func readObjects(cmd *cobra.Command, paths []string) (files objectFiles, err error) {
-	if files.sources, err = build.Read(paths, cmd.InOrStdin()); err != nil {
+func readObjects(cmd *cobra.Command, paths []string, exclude ...string) (files objectFiles, err error) {
+	if files.sources, err = build.Read(paths, cmd.InOrStdin(), exclude...); err != nil {
 		return files, err
 	}
 	objects, problems := manifest.ReadAll(files.sources)

@@ -34,7 +34,7 @@ func newGenerateCommand() *cobra.Command {
 		Example: `  admitc generate -e prod policies | kubectl apply --server-side -f -
   admitc generate --all-environments --out deploy policies
   admitc generate --all-environments --out deploy --check policies`,
-		Args: needs("PATH"),
+		Args: f.needsSpecs,
 		RunE: f.run,
 	}
 	f.register(cmd)
@@ -56,7 +56,7 @@ func (f *generateFlags) run(cmd *cobra.Command, paths []string) error {
 		}
 		return f.printStream(cmd, paths)
 	}
-	specs, err := loadSpecs(cmd, paths)
+	specs, err := f.load(cmd, paths)
 	if err != nil {
 		return err
 	}

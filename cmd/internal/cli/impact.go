@@ -10,13 +10,12 @@ import (
 	"github.com/spf13/cobra"
 
 	"admitc.dev/admitc/cmd/internal/audit"
-	"admitc.dev/admitc/cmd/internal/build"
 	"admitc.dev/admitc/compiler/admit"
 )
 
 type impactCommand struct {
 	objectFlags
-	toPolicies                        []string
+	toPolicies, toKustomizations      []string
 	toEnvironment, fromLevel, toLevel string
 	format                            string
 }
@@ -42,6 +41,7 @@ It exits with 1 if something would newly be denied, or could not be read.`,
 	i.register(cmd)
 	levels := []string{"OFF", "LOW", "MED", "MEDIUM", "HIGH"}
 	cmd.Flags().StringArrayVar(&i.toPolicies, "to", nil, "a `PATH` with the specs as they would be; may be repeated")
+	cmd.Flags().StringArrayVar(&i.toKustomizations, "to-kustomize", nil, "a `DIR` from which kustomize builds the specs as they would be; may be repeated")
 	cmd.Flags().StringVar(&i.toEnvironment, "to-env", "", "the `NAME` of the Environment as it would be")
 	_ = cmd.RegisterFlagCompletionFunc("to-env", completeEnvironment) // the flag exists
 	cmd.Flags().Var(&choice{&i.fromLevel, levels}, "from-level", "the deny level as it is (default the Environment's)")
@@ -55,7 +55,7 @@ func (i *impactCommand) run(cmd *cobra.Command, files []string) error {
 	if err != nil {
 		return err
 	}
-	if len(i.toPolicies) == 0 && i.toEnvironment+i.fromLevel+i.toLevel == "" {
+	if len(i.toPolicies)+len(i.toKustomizations) == 0 && i.toEnvironment+i.fromLevel+i.toLevel == "" {
 		return wrongCall(cmd, errors.New("impact needs something to compare with: --to-level, --to or --to-env"))
 	}
 	before, after, err := i.admitters(cmd)
@@ -79,10 +79,12 @@ func (i *impactCommand) run(cmd *cobra.Command, files []string) error {
 }
 
 func (i *impactCommand) admitters(cmd *cobra.Command) (before, after *admit.Admitter, err error) {
-	sources, err := build.Read(i.policies, cmd.InOrStdin())
-	toSources := sources
-	if err == nil && len(i.toPolicies) > 0 {
-		toSources, err = build.Read(i.toPolicies, cmd.InOrStdin())
+	specs, err := i.load(cmd, i.policies)
+	toSpecs := specs
+	if err == nil && len(i.toPolicies)+len(i.toKustomizations) > 0 {
+		to := i.inputFlags
+		to.kustomizations = i.toKustomizations
+		toSpecs, err = to.load(cmd, i.toPolicies)
 	}
 	if err != nil {
 		return nil, nil, err
@@ -91,15 +93,15 @@ func (i *impactCommand) admitters(cmd *cobra.Command) (before, after *admit.Admi
 	options.DenyLevel, toOptions.DenyLevel = i.fromLevel, i.toLevel
 	toOptions.Environment = cmp.Or(i.toEnvironment, options.Environment)
 
-	from, err := build.Load(sources).Compile(options)
+	from, err := specs.Compile(options)
 	if err != nil {
 		return nil, nil, err
 	}
-	to, err := build.Load(toSources).Compile(toOptions)
+	to, err := toSpecs.Compile(toOptions)
 	if err != nil {
 		return nil, nil, err
 	}
-	if err := printErrors(cmd, slices.Concat(sources, toSources), slices.Concat(from.Diagnostics, to.Diagnostics)); err != nil {
+	if err := printErrors(cmd, slices.Concat(specs.Sources, toSpecs.Sources), slices.Concat(from.Diagnostics, to.Diagnostics)); err != nil {
 		return nil, nil, err
 	}
 	if before, err = from.Admitter(); err == nil {

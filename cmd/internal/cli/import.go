@@ -10,6 +10,7 @@ import (
 )
 
 func newImportCommand() *cobra.Command {
+	var input inputFlags
 	var kubernetes string
 	cmd := &cobra.Command{
 		Use:   "import PATH...",
@@ -19,13 +20,13 @@ What cannot be carried over is listed on stderr, and in a comment at the top.
 
 Importing is optional: every command reads Gatekeeper's kinds as they are.`,
 		Example: "  admitc import gatekeeper > policies/imported.yaml",
-		Args:    needs("PATH"),
+		Args:    input.needsSpecs,
 		RunE: func(cmd *cobra.Command, paths []string) error {
 			target, err := kube.ParseVersion(kubernetes)
 			if err != nil {
 				return wrongCall(cmd, err)
 			}
-			specs, err := loadSpecs(cmd, paths)
+			specs, err := input.load(cmd, paths)
 			if err != nil {
 				return err
 			}
@@ -39,6 +40,7 @@ Importing is optional: every command reads Gatekeeper's kinds as they are.`,
 			return printResult(cmd, imported)
 		},
 	}
+	input.register(cmd)
 	cmd.Flags().StringVar(&kubernetes, "kubernetes", kube.Oldest.String(), "write CEL for Kubernetes `VERSION` and later")
 	return cmd
 }

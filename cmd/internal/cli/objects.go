@@ -56,7 +56,7 @@ func (f *objectFlags) items(cmd *cobra.Command, paths []string, request admit.Re
 	}
 	findNamespaces := slices.ContainsFunc(admitters, (*admit.Admitter).ReadsNamespaces)
 	if !f.cluster {
-		files, err := build.Files(paths)
+		files, err := build.Files(paths, f.exclude...)
 		return audit.Files{Paths: files, Stdin: cmd.InOrStdin(), Request: request, FindNamespaces: findNamespaces}.Items(), err
 	}
 

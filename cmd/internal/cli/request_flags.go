@@ -10,6 +10,7 @@ import (
 
 	"admitc.dev/admitc/cmd/internal/build"
 	"admitc.dev/admitc/cmd/internal/externaldata"
+	"admitc.dev/admitc/cmd/internal/kustomize"
 	"admitc.dev/admitc/compiler/admit"
 	"admitc.dev/admitc/compiler/diag"
 	"admitc.dev/admitc/compiler/spec"
@@ -39,8 +40,8 @@ func (f *requestFlags) register(cmd *cobra.Command) {
 // other paths are those that the command reads beside the specs.
 func (f *requestFlags) request(cmd *cobra.Command, otherPaths ...[]string) (admit.Request, error) {
 	request := admit.Request{DefaultNamespace: f.namespace, NamespaceLabels: map[string]string{}, NoDefaults: f.noDefaults}
-	if len(f.policies) == 0 {
-		return request, wrongCall(cmd, fmt.Errorf("%s needs specs: -p PATH", cmd.Name()))
+	if len(f.policies)+len(f.kustomizations) == 0 {
+		return request, wrongCall(cmd, fmt.Errorf("%s needs specs: -p PATH, or -k DIR", cmd.Name()))
 	}
 	readers := slices.DeleteFunc(append(otherPaths, f.policies), func(paths []string) bool { return !slices.Contains(paths, build.Stdin) })
 	if len(readers) > 1 {
@@ -60,13 +61,13 @@ func (f *requestFlags) request(cmd *cobra.Command, otherPaths ...[]string) (admi
 
 // admitter compiles the specs of -p.
 func (f *requestFlags) admitter(cmd *cobra.Command) (*admit.Admitter, error) {
-	sources, err := build.Read(f.policies, cmd.InOrStdin())
+	specs, err := f.load(cmd, f.policies)
 	if err != nil {
 		return nil, err
 	}
-	result, err := build.Load(sources).Compile(f.options())
+	result, err := specs.Compile(f.options())
 	if err == nil {
-		err = printErrors(cmd, sources, result.Diagnostics)
+		err = printErrors(cmd, specs.Sources, result.Diagnostics)
 	}
 	if err != nil {
 		return nil, err
@@ -75,9 +76,9 @@ func (f *requestFlags) admitter(cmd *cobra.Command) (*admit.Admitter, error) {
 }
 
 // printErrors is printDiagnostics for a command that is about objects. It leaves
-// warnings to verify, but for an expired Exception, which changes the answers.
+// warnings to verify, but for those that change the answers.
 func printErrors(cmd *cobra.Command, sources []spec.Source, diagnostics diag.List) error {
 	return printDiagnostics(cmd, sources, slices.DeleteFunc(slices.Clone(diagnostics), func(d *diag.Diagnostic) bool {
-		return d.Severity == diag.Warning && d.Code != diag.Expired
+		return d.Severity == diag.Warning && d.Code != diag.Expired && d.Code != kustomize.Unapplied
 	}))
 }

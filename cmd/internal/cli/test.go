@@ -1,7 +1,6 @@
 package cli
 
 import (
-	"cmp"
 	"errors"
 	"regexp"
 	"slices"
@@ -12,7 +11,6 @@ import (
 	"admitc.dev/admitc/cmd/internal/externaldata"
 	"admitc.dev/admitc/cmd/internal/suite"
 	"admitc.dev/admitc/compiler"
-	"admitc.dev/admitc/compiler/diag"
 	"admitc.dev/admitc/compiler/gatekeeper"
 	"admitc.dev/admitc/compiler/kube"
 	"admitc.dev/admitc/compiler/spec"
@@ -32,7 +30,7 @@ func newTestCommand() *cobra.Command {
 		Long: `Test sends each case of each Test through the specs, with no cluster, and lists
 the rules that no case exercised. -e is for the cases that name no Environment.
 It exits with 1 if a case fails.`,
-		Args: needs("PATH"),
+		Args: t.needsSpecs,
 		RunE: t.run,
 	}
 	t.register(cmd)
@@ -50,14 +48,13 @@ func (t *testCommand) run(cmd *cobra.Command, paths []string) error {
 	if err != nil {
 		return wrongCall(cmd, err)
 	}
-	sources, err := build.Read(paths, cmd.InOrStdin())
+	specs, err := t.load(cmd, paths)
 	if err != nil {
 		return err
 	}
-	specs := build.Load(sources)
 	diagnostics := slices.DeleteFunc(slices.Clone(specs.Diagnostics), spec.IsNoSpec) // a suite names its own
 	runner := suite.Runner{
-		Target:  t.targets(specs, &diagnostics),
+		Targets: &suite.Targets{Specs: specs, Options: t.options()},
 		Selects: func(test, name string) bool { return pattern.MatchString(test + "/" + name) },
 	}
 	if runner.Request.Resolve, err = externaldata.Read(t.externalData); err != nil {
@@ -73,12 +70,15 @@ func (t *testCommand) run(cmd *cobra.Command, paths []string) error {
 	for _, test := range specs.Set.Tests {
 		results.Cases = append(results.Cases, runner.Run(cmd.Context(), test)...)
 	}
+	if len(specs.Set.Tests) > 0 && t.pattern == "" {
+		runner.CoverAllRules()
+	}
 	suites, problems := gatekeeper.Suites(specs.Set.Gatekeeper)
 	for _, found := range suites {
 		results.Cases = append(results.Cases, runner.RunGator(cmd.Context(), found, version)...)
 	}
-	problems = slices.Concat(problems, diagnostics, runner.Problems)
-	if err := printErrors(cmd, slices.Concat(sources, runner.Sources), problems); err != nil {
+	problems = slices.Concat(problems, diagnostics, runner.Targets.Diagnostics, runner.Problems)
+	if err := printErrors(cmd, slices.Concat(specs.Sources, runner.Sources), problems); err != nil {
 		return err
 	}
 	if len(results.Cases) == 0 {
@@ -103,32 +103,6 @@ func (t *testCommand) version(specs *build.Specs) (kube.Version, error) {
 		}
 	}
 	return kube.Newest, nil
-}
-
-// targets compiles the specs once for each Environment that a case asks for.
-func (t *testCommand) targets(specs *build.Specs, diagnostics *diag.List) func(string) (*suite.Target, error) {
-	compiled := map[string]*suite.Target{}
-	return func(environment string) (*suite.Target, error) {
-		options := t.options()
-		options.Environment = cmp.Or(environment, options.Environment)
-		if target, known := compiled[options.Environment]; known {
-			return target, nil
-		}
-		result, err := specs.Compile(options)
-		if err != nil {
-			return nil, err
-		}
-		*diagnostics = append(*diagnostics, result.Diagnostics...)
-		compiled[options.Environment] = nil
-		if result.Output != nil {
-			admitter, err := result.Admitter()
-			if err != nil {
-				return nil, err
-			}
-			compiled[options.Environment] = &suite.Target{Program: result.Program, Admitter: admitter}
-		}
-		return compiled[options.Environment], nil
-	}
 }
 
 func (t *testCommand) write(cmd *cobra.Command, results suite.Results) (err error) {

@@ -5,7 +5,6 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"admitc.dev/admitc/cmd/internal/build"
 	"admitc.dev/admitc/cmd/internal/report"
 )
 
@@ -18,17 +17,17 @@ func newVerifyCommand() *cobra.Command {
 		Long: `Verify runs all that generate does, and writes no objects. It shows the order of
 the mutations, the reason for each edge, the steps that are guarded at run time,
 and what the proof assumes. JSON and SARIF are written whether or not the specs pass.`,
-		Args: needs("PATH"),
+		Args: flags.needsSpecs,
 		RunE: func(cmd *cobra.Command, paths []string) error {
-			sources, err := build.Read(paths, cmd.InOrStdin())
+			specs, err := flags.load(cmd, paths)
 			if err != nil {
 				return err
 			}
-			result, err := build.Load(sources).Compile(flags.options())
+			result, err := specs.Compile(flags.options())
 			if err != nil {
 				return err
 			}
-			verdict := printDiagnostics(cmd, sources, result.Diagnostics)
+			verdict := printDiagnostics(cmd, specs.Sources, result.Diagnostics)
 			proof := report.NewProof(result.Program, result.Diagnostics)
 			formats := map[string]func(io.Writer) error{"text": proof.Text, "json": proof.JSON, "sarif": proof.SARIF, "mermaid": proof.Mermaid}
 			if err := formats[format](cmd.OutOrStdout()); err != nil {

@@ -7,12 +7,12 @@ import (
 	"context"
 	"errors"
 	"path/filepath"
+	"slices"
 
 	authenticationv1 "k8s.io/api/authentication/v1"
 
 	"admitc.dev/admitc/cmd/internal/build"
 	"admitc.dev/admitc/cmd/internal/manifest"
-	"admitc.dev/admitc/compiler"
 	"admitc.dev/admitc/compiler/admit"
 	"admitc.dev/admitc/compiler/diag"
 	"admitc.dev/admitc/compiler/spec"
@@ -28,17 +28,9 @@ type Case struct {
 	Skipped  bool     `json:"skipped,omitempty"`
 }
 
-// Target is the specs as they are compiled for one Environment.
-type Target struct {
-	Program  *compiler.Program
-	Admitter *admit.Admitter
-}
-
 // Runner runs Tests.
 type Runner struct {
-	// Target compiles for an Environment, or, given "", for the one that the call
-	// implies. It returns nil if the specs are refused, and has then said why.
-	Target func(environment string) (*Target, error)
+	Targets *Targets
 	// Request holds what the requests have in common.
 	Request admit.Request
 	// Selects tells which cases to run.
@@ -53,6 +45,12 @@ type Runner struct {
 
 // Run runs the sound cases of a Test, and adds the others to Problems.
 func (r *Runner) Run(ctx context.Context, test spec.Test) (cases []Case) {
+	for _, rule := range test.Rules {
+		if known := r.Targets.Specs.Set.RuleNames(); !slices.Contains(known, rule.Value) {
+			r.Problems.Errorf(diag.Spec, rule.Pos, "there is no Policy or Mutation %q%s", rule.Value, diag.DidYouMean(rule.Value, known))
+			return nil
+		}
+	}
 	names := map[string]bool{}
 	for _, c := range test.Cases {
 		if names[c.Name.Value] {
@@ -65,21 +63,21 @@ func (r *Runner) Run(ctx context.Context, test spec.Test) (cases []Case) {
 		if !c.Environment.Given() {
 			c.Environment = test.Environment
 		}
-		if failures, ran := r.runCase(ctx, c); ran {
+		if failures, ran := r.runCase(ctx, c, spec.Strings[string](test.Rules)); ran {
 			cases = append(cases, Case{Suite: test.Name.Value, Name: c.Name.Value, Pos: c.Pos, Failures: failures})
 		}
 	}
 	return cases
 }
 
-func (r *Runner) runCase(ctx context.Context, c spec.TestCase) (failures []string, ran bool) {
+func (r *Runner) runCase(ctx context.Context, c spec.TestCase, rules []string) (failures []string, ran bool) {
 	known := len(r.Problems)
 	request := r.request(c)
 	if expectsNothing(c.Expect) {
 		r.Problems.Errorf(diag.Spec, cmp.Or(c.Expect.Pos, c.Pos), "case %q expects nothing, so it cannot fail", c.Name.Value).
 			Fix = "expect a verdict, violations, mutations, an object or an error"
 	}
-	target, err := r.Target(c.Environment.Value)
+	target, err := r.Targets.For(c.Environment.Value, rules)
 	if err != nil {
 		r.Problems.Errorf(diag.Spec, cmp.Or(c.Environment.Pos, c.Pos), "%v", err).Fix = "set `environment` in the Test or in the case"
 	}

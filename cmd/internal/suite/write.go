@@ -20,6 +20,8 @@ type Tally struct {
 	Tests    int `xml:"tests,attr"`
 	Failures int `xml:"failures,attr"`
 	Skipped  int `xml:"skipped,attr"`
+	// Errors is required by JUnit's schema. It stays 0, as a Test with an error stops the run.
+	Errors int `xml:"errors,attr"`
 }
 
 func (t *Tally) count(c Case) {

@@ -46,7 +46,9 @@ func Check(set *spec.Set, options Options) (*Checked, diag.List) {
 		})
 	}
 	for _, exception := range set.Exceptions {
-		c.exception(exception, options.Now)
+		if c.holdsHere(exception) {
+			c.exception(exception, options.Now)
+		}
 	}
 	for _, mutation := range set.Mutations {
 		c.mutation(mutation)

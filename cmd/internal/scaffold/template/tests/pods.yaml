@@ -3,6 +3,7 @@ kind: Test
 metadata: {name: pods}
 spec:
   environment: prod
+  rules: [default-seccomp, unprivileged] # without this line, the cases meet every rule
   cases:
   - name: a Pod gets the default seccomp profile
     object:
