@@ -74,6 +74,7 @@ Exit status: 0 fine; 1 findings; 2 wrong call or unreadable path.`,
 		newArgoCDCommand(),
 		newImportCommand(),
 		newInitCommand(),
+		newAddCommand(),
 		newSchemaCommand(),
 	)
 	return root

@@ -25,6 +25,7 @@ apiVersion: admitc.dev/v1
 kind: Test
 metadata: {name: istio-explicit-protocol}
 spec:
+  rules: [istio-explicit-protocol]
   cases:
   - name: a name, a prefix or appProtocol selects the protocol, and UDP needs none
     object:

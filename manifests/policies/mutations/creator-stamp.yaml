@@ -13,6 +13,7 @@ apiVersion: admitc.dev/v1
 kind: Test
 metadata: {name: creator-stamp}
 spec:
+  rules: [creator-stamp]
   cases:
   - name: the creator cannot name another
     user: developer

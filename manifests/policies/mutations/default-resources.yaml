@@ -18,9 +18,9 @@ apiVersion: admitc.dev/v1
 kind: Test
 metadata: {name: default-resources}
 spec:
+  rules: [default-resources]
   cases:
   - name: only what a container leaves open is filled in
-    user: developer
     object:
       apiVersion: apps/v1
       kind: Deployment

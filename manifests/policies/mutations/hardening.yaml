@@ -28,9 +28,9 @@ apiVersion: admitc.dev/v1
 kind: Test
 metadata: {name: hardening}
 spec:
+  rules: [hardening]
   cases:
   - name: a silent pod comes to meet the restricted level
-    user: developer
     object: {apiVersion: v1, kind: Pod, spec: {containers: [{name: app, image: example.org/app:1}]}}
     expect:
       violations: []
@@ -40,7 +40,6 @@ spec:
           containers:
           - securityContext: {runAsNonRoot: true, allowPrivilegeEscalation: false, capabilities: {drop: [ALL]}}
   - name: a container that asks for root is not made unable to start
-    user: developer
     object:
       apiVersion: v1
       kind: Pod

@@ -14,9 +14,9 @@ apiVersion: admitc.dev/v1
 kind: Test
 metadata: {name: registry-mirror}
 spec:
+  rules: [registry-mirror]
   cases:
   - name: Docker Hub's images move, and others stay
-    user: developer
     object:
       apiVersion: v1
       kind: Pod

@@ -18,9 +18,22 @@ apiVersion: admitc.dev/v1
 kind: Test
 metadata: {name: spread}
 spec:
+  rules: [spread]
   cases:
+  - name: a workload without constraints gets both
+    object:
+      apiVersion: apps/v1
+      kind: StatefulSet
+      spec:
+        selector: {matchLabels: {app: cart}}
+        template: {spec: {containers: [{name: app, image: example.org/app:1}]}}
+    expect:
+      object:
+        spec:
+          template:
+            spec:
+              topologySpreadConstraints: [{topologyKey: topology.kubernetes.io/zone}, {topologyKey: kubernetes.io/hostname}]
   - name: the workload's constraint stays, and the added one selects its pods
-    user: developer
     object:
       apiVersion: apps/v1
       kind: Deployment

@@ -25,9 +25,9 @@ apiVersion: admitc.dev/v1
 kind: Test
 metadata: {name: baseline-apparmor}
 spec:
+  rules: [baseline-apparmor]
   cases:
   - name: an unconfined pod is refused
-    user: developer
     object:
       apiVersion: v1
       kind: Pod
@@ -39,7 +39,6 @@ spec:
           securityContext: {allowPrivilegeEscalation: false, capabilities: {drop: [ALL]}}
     expect: {violations: [{policy: baseline-apparmor, message: the pod's}]}
   - name: an unconfined container is refused
-    user: developer
     object:
       apiVersion: v1
       kind: Pod
@@ -51,7 +50,6 @@ spec:
           securityContext: {allowPrivilegeEscalation: false, capabilities: {drop: [ALL]}, appArmorProfile: {type: Unconfined}}
     expect: {violations: [{policy: baseline-apparmor, message: container app}]}
   - name: the annotation is no way round
-    user: developer
     object:
       apiVersion: v1
       kind: Pod

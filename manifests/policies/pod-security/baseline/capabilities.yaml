@@ -32,9 +32,9 @@ apiVersion: admitc.dev/v1
 kind: Test
 metadata: {name: baseline-capabilities}
 spec:
+  rules: [baseline-capabilities]
   cases:
   - name: NET_ADMIN is refused
-    user: developer
     object:
       apiVersion: v1
       kind: Pod
@@ -46,7 +46,6 @@ spec:
           securityContext: {allowPrivilegeEscalation: false, capabilities: {drop: [ALL], add: [NET_ADMIN]}}
     expect: {verdict: denied}
   - name: NET_BIND_SERVICE passes
-    user: developer
     object:
       apiVersion: v1
       kind: Pod

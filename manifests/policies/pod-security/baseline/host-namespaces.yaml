@@ -17,9 +17,9 @@ apiVersion: admitc.dev/v1
 kind: Test
 metadata: {name: baseline-host-namespaces}
 spec:
+  rules: [baseline-host-namespaces]
   cases:
   - name: the node's network is refused
-    user: developer
     object:
       apiVersion: v1
       kind: Pod
@@ -32,7 +32,6 @@ spec:
           securityContext: {allowPrivilegeEscalation: false, capabilities: {drop: [ALL]}}
     expect: {violations: [{policy: baseline-host-namespaces, message: hostNetwork}]}
   - name: the node's processes are refused
-    user: developer
     object:
       apiVersion: v1
       kind: Pod
@@ -45,7 +44,6 @@ spec:
           securityContext: {allowPrivilegeEscalation: false, capabilities: {drop: [ALL]}}
     expect: {violations: [{policy: baseline-host-namespaces, message: hostPID}]}
   - name: the node's shared memory is refused, in a template too
-    user: developer
     object:
       apiVersion: apps/v1
       kind: ReplicaSet

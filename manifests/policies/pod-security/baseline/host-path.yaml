@@ -14,9 +14,9 @@ apiVersion: admitc.dev/v1
 kind: Test
 metadata: {name: baseline-host-path}
 spec:
+  rules: [baseline-host-path]
   cases:
   - name: a hostPath volume is refused
-    user: developer
     object:
       apiVersion: v1
       kind: Pod
@@ -29,7 +29,6 @@ spec:
           securityContext: {allowPrivilegeEscalation: false, capabilities: {drop: [ALL]}}
     expect: {verdict: denied}
   - name: an emptyDir passes
-    user: developer
     object:
       apiVersion: v1
       kind: Pod

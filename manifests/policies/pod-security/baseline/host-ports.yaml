@@ -14,9 +14,9 @@ apiVersion: admitc.dev/v1
 kind: Test
 metadata: {name: baseline-host-ports}
 spec:
+  rules: [baseline-host-ports]
   cases:
   - name: a host port is refused
-    user: developer
     object:
       apiVersion: v1
       kind: Pod
@@ -29,7 +29,6 @@ spec:
           securityContext: {allowPrivilegeEscalation: false, capabilities: {drop: [ALL]}}
     expect: {violations: [{policy: baseline-host-ports, message: container app}]}
   - name: a container port passes
-    user: developer
     object:
       apiVersion: v1
       kind: Pod

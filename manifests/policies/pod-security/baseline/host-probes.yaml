@@ -22,9 +22,9 @@ apiVersion: admitc.dev/v1
 kind: Test
 metadata: {name: baseline-host-probes}
 spec:
+  rules: [baseline-host-probes]
   cases:
   - name: a probe of another host is refused
-    user: developer
     object:
       apiVersion: v1
       kind: Pod
@@ -37,7 +37,6 @@ spec:
           securityContext: {allowPrivilegeEscalation: false, capabilities: {drop: [ALL]}}
     expect: {violations: [{policy: baseline-host-probes, message: in a probe}]}
   - name: a hook that calls another host is refused
-    user: developer
     object:
       apiVersion: v1
       kind: Pod
@@ -50,7 +49,6 @@ spec:
           securityContext: {allowPrivilegeEscalation: false, capabilities: {drop: [ALL]}}
     expect: {violations: [{policy: baseline-host-probes, message: in a lifecycle hook}]}
   - name: a probe of the pod passes
-    user: developer
     object:
       apiVersion: v1
       kind: Pod

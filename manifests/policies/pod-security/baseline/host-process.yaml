@@ -16,9 +16,9 @@ apiVersion: admitc.dev/v1
 kind: Test
 metadata: {name: baseline-host-process}
 spec:
+  rules: [baseline-host-process]
   cases:
   - name: a HostProcess pod is refused
-    user: developer
     object:
       apiVersion: v1
       kind: Pod
@@ -30,7 +30,6 @@ spec:
           securityContext: {allowPrivilegeEscalation: false, capabilities: {drop: [ALL]}}
     expect: {violations: [{policy: baseline-host-process, message: the pod must not}]}
   - name: a HostProcess container is refused
-    user: developer
     object:
       apiVersion: v1
       kind: Pod

@@ -14,9 +14,9 @@ apiVersion: admitc.dev/v1
 kind: Test
 metadata: {name: baseline-privileged}
 spec:
+  rules: [baseline-privileged]
   cases:
   - name: a privileged container is refused
-    user: developer
     object:
       apiVersion: v1
       kind: Pod
@@ -28,7 +28,6 @@ spec:
           securityContext: {allowPrivilegeEscalation: false, capabilities: {drop: [ALL]}, privileged: true}
     expect: {violations: [{policy: baseline-privileged, message: container app}]}
   - name: an explicit false passes
-    user: developer
     object:
       apiVersion: v1
       kind: Pod

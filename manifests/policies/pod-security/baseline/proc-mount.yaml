@@ -14,9 +14,9 @@ apiVersion: admitc.dev/v1
 kind: Test
 metadata: {name: baseline-proc-mount}
 spec:
+  rules: [baseline-proc-mount]
   cases:
   - name: an unmasked /proc is refused
-    user: developer
     object:
       apiVersion: v1
       kind: Pod

@@ -16,9 +16,9 @@ apiVersion: admitc.dev/v1
 kind: Test
 metadata: {name: baseline-seccomp}
 spec:
+  rules: [baseline-seccomp]
   cases:
   - name: an unconfined pod is refused
-    user: developer
     object:
       apiVersion: v1
       kind: Pod
@@ -30,7 +30,6 @@ spec:
           securityContext: {allowPrivilegeEscalation: false, capabilities: {drop: [ALL]}}
     expect: {violations: [{policy: baseline-seccomp, message: the pod's}]}
   - name: an unconfined container is refused
-    user: developer
     object:
       apiVersion: v1
       kind: Pod

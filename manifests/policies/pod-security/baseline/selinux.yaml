@@ -24,9 +24,9 @@ apiVersion: admitc.dev/v1
 kind: Test
 metadata: {name: baseline-selinux}
 spec:
+  rules: [baseline-selinux]
   cases:
   - name: a user is refused
-    user: developer
     object:
       apiVersion: v1
       kind: Pod
@@ -38,7 +38,6 @@ spec:
           securityContext: {allowPrivilegeEscalation: false, capabilities: {drop: [ALL]}}
     expect: {violations: [{policy: baseline-selinux, message: the pod's}]}
   - name: the super-privileged type is refused
-    user: developer
     object:
       apiVersion: v1
       kind: Pod
@@ -50,7 +49,6 @@ spec:
           securityContext: {allowPrivilegeEscalation: false, capabilities: {drop: [ALL]}, seLinuxOptions: {type: spc_t}}
     expect: {violations: [{policy: baseline-selinux, message: container app}]}
   - name: a level and a container type pass
-    user: developer
     object:
       apiVersion: v1
       kind: Pod

@@ -28,9 +28,9 @@ apiVersion: admitc.dev/v1
 kind: Test
 metadata: {name: baseline-sysctls}
 spec:
+  rules: [baseline-sysctls]
   cases:
   - name: an unsafe sysctl is refused
-    user: developer
     object:
       apiVersion: v1
       kind: Pod
@@ -42,7 +42,6 @@ spec:
           securityContext: {allowPrivilegeEscalation: false, capabilities: {drop: [ALL]}}
     expect: {violations: [{policy: baseline-sysctls, message: kernel.msgmax}]}
   - name: a safe one passes
-    user: developer
     object:
       apiVersion: v1
       kind: Pod

@@ -21,9 +21,9 @@ apiVersion: admitc.dev/v1
 kind: Test
 metadata: {name: restricted-capabilities}
 spec:
+  rules: [restricted-capabilities]
   cases:
   - name: dropping some is not enough
-    user: developer
     object:
       apiVersion: apps/v1
       kind: ReplicaSet
@@ -37,7 +37,6 @@ spec:
               securityContext: {allowPrivilegeEscalation: false, capabilities: {drop: [NET_RAW]}}
     expect: {violations: [{policy: restricted-capabilities, message: must drop ALL}]}
   - name: CHOWN is refused
-    user: developer
     object:
       apiVersion: v1
       kind: Pod

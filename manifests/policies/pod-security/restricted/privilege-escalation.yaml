@@ -16,9 +16,9 @@ apiVersion: admitc.dev/v1
 kind: Test
 metadata: {name: restricted-privilege-escalation}
 spec:
+  rules: [restricted-privilege-escalation]
   cases:
   - name: leaving it unset is refused
-    user: developer
     object:
       apiVersion: apps/v1
       kind: ReplicaSet
@@ -32,7 +32,6 @@ spec:
               securityContext: {capabilities: {drop: [ALL]}}
     expect: {violations: [{policy: restricted-privilege-escalation, message: container app}]}
   - name: a Windows pod need not set it
-    user: developer
     object:
       apiVersion: v1
       kind: Pod

@@ -16,9 +16,9 @@ apiVersion: admitc.dev/v1
 kind: Test
 metadata: {name: restricted-run-as-non-root}
 spec:
+  rules: [restricted-run-as-non-root]
   cases:
   - name: leaving it unset is refused
-    user: developer
     object:
       apiVersion: apps/v1
       kind: ReplicaSet
@@ -32,7 +32,6 @@ spec:
               securityContext: {allowPrivilegeEscalation: false, capabilities: {drop: [ALL]}}
     expect: {violations: [{policy: restricted-run-as-non-root, message: container app}]}
   - name: a container cannot opt out
-    user: developer
     object:
       apiVersion: v1
       kind: Pod
@@ -44,7 +43,6 @@ spec:
           securityContext: {allowPrivilegeEscalation: false, capabilities: {drop: [ALL]}, runAsNonRoot: false}
     expect: {violations: [{policy: restricted-run-as-non-root, message: container app}]}
   - name: the pod cannot opt out
-    user: developer
     object:
       apiVersion: v1
       kind: Pod

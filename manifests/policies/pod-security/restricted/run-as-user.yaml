@@ -16,9 +16,9 @@ apiVersion: admitc.dev/v1
 kind: Test
 metadata: {name: restricted-run-as-user}
 spec:
+  rules: [restricted-run-as-user]
   cases:
   - name: a root pod is refused
-    user: developer
     object:
       apiVersion: v1
       kind: Pod
@@ -30,7 +30,6 @@ spec:
           securityContext: {allowPrivilegeEscalation: false, capabilities: {drop: [ALL]}}
     expect: {violations: [{policy: restricted-run-as-user, message: the pod}]}
   - name: a root container is refused
-    user: developer
     object:
       apiVersion: v1
       kind: Pod

@@ -17,9 +17,9 @@ apiVersion: admitc.dev/v1
 kind: Test
 metadata: {name: restricted-seccomp}
 spec:
+  rules: [restricted-seccomp]
   cases:
   - name: leaving it unset is refused
-    user: developer
     object:
       apiVersion: apps/v1
       kind: ReplicaSet
@@ -33,7 +33,6 @@ spec:
               securityContext: {allowPrivilegeEscalation: false, capabilities: {drop: [ALL]}}
     expect: {violations: [{policy: restricted-seccomp, message: container app}]}
   - name: a profile for each container passes
-    user: developer
     object:
       apiVersion: apps/v1
       kind: ReplicaSet

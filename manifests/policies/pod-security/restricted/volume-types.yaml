@@ -17,9 +17,9 @@ apiVersion: admitc.dev/v1
 kind: Test
 metadata: {name: restricted-volume-types}
 spec:
+  rules: [restricted-volume-types]
   cases:
   - name: an NFS volume is refused
-    user: developer
     object:
       apiVersion: v1
       kind: Pod
@@ -32,7 +32,6 @@ spec:
           securityContext: {allowPrivilegeEscalation: false, capabilities: {drop: [ALL]}}
     expect: {violations: [{policy: restricted-volume-types, message: volume data}]}
   - name: a claim passes
-    user: developer
     object:
       apiVersion: v1
       kind: Pod
