@@ -165,6 +165,19 @@ func Add(terms ...*Node) *Node {
 	return sum
 }
 
+// Sum is Add in a tree that is shallow however many the terms are. They must be lists or strings, whose + is associative.
+func Sum(terms ...*Node) *Node {
+	const run = 32
+	if len(terms) <= run {
+		return Add(terms...)
+	}
+	var sums []*Node
+	for part := range slices.Chunk(terms, run) {
+		sums = append(sums, Add(part...))
+	}
+	return Sum(sums...)
+}
+
 // Not negates a condition.
 func Not(n *Node) *Node {
 	switch {

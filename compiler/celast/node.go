@@ -6,6 +6,7 @@
 package celast
 
 import (
+	"reflect"
 	"slices"
 
 	"github.com/google/cel-go/common/operators"
@@ -120,4 +121,13 @@ func (n *Node) Walk(visit func(*Node) bool) {
 	for _, arg := range n.Args {
 		arg.Walk(visit)
 	}
+}
+
+// Same reports whether both are the same expression, wherever they were written.
+func (n *Node) Same(other *Node) bool {
+	if n == other || n == nil || other == nil {
+		return n == other
+	}
+	return n.Kind == other.Kind && n.Name == other.Name && n.Optional == other.Optional && reflect.DeepEqual(n.Value, other.Value) &&
+		n.Target.Same(other.Target) && slices.EqualFunc(n.Args, other.Args, (*Node).Same)
 }

@@ -11,6 +11,7 @@ import (
 	"github.com/google/cel-go/common/operators"
 	"github.com/google/cel-go/common/types"
 	"github.com/google/cel-go/parser"
+	"k8s.io/utils/lru"
 )
 
 // SyntaxError is the first fault in an expression's text.
@@ -52,19 +53,21 @@ func ErrorOffset(err error) int {
 	return 0
 }
 
-var snippets sync.Map
+// snippets has room for all that the compiler's source holds.
+var snippets = lru.New(512)
 
-// Snippet parses fixed text of the compiler's own, and fills its holes _0, _1
-// and so on, renaming the snippet's macro variables where they would capture
-// a name. It panics on a syntax error, like regexp.MustCompile.
+// Snippet parses text that is known to be CEL, and fills its holes _0, _1 and so
+// on, renaming the snippet's macro variables where they would capture a name. It
+// is for constants in the compiler's source, and panics on a syntax error, like
+// regexp.MustCompile. What a user wrote goes through Parse.
 func Snippet(text string, holes ...*Node) *Node {
-	parsed, found := snippets.Load(text)
+	parsed, found := snippets.Get(text)
 	if !found {
 		node, err := Parse(text)
 		if err != nil {
 			panic(fmt.Sprintf("celast: snippet %q: %v", text, err))
 		}
-		snippets.Store(text, node)
+		snippets.Add(text, node)
 		parsed = node
 	}
 	fillings := make(map[string]*Node, len(holes))

@@ -44,6 +44,13 @@ func (t Text) Parse() (*celast.Node, error) {
 	return celast.ParseFrom(t.Value, &t)
 }
 
+// Parsed returns the text with its tree, so that Parse costs nothing from then on.
+func (t Text) Parsed() (Text, error) {
+	tree, err := t.Parse()
+	t.tree, t.printed = tree, t.Value
+	return t, err
+}
+
 // Given reports whether the spec has the field.
 func (t Text) Given() bool { return t.Value != "" || t.Pos != diag.Pos{} }
 

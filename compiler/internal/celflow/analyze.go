@@ -46,8 +46,6 @@ type Facts struct {
 	Accesses []Access
 	// Tested holds the places whose presence the expression tests.
 	Tested map[string]bool
-	// Cost is a rough count of operations on a large object: see assumedLength.
-	Cost float64
 
 	types map[*celast.Node]kube.Type
 }
@@ -79,14 +77,12 @@ type analysis struct {
 	outermost Scope
 	variables map[string]Shape
 	seen      map[string]bool
-	// repeats is how often the node at hand is taken to run.
-	repeats float64
 }
 
 func newAnalysis(scope Scope) *analysis {
 	return &analysis{
 		Facts:     Facts{Faults: map[*celast.Node]string{}, Tested: map[string]bool{}, types: map[*celast.Node]kube.Type{}},
-		outermost: scope, variables: map[string]Shape{}, seen: map[string]bool{}, repeats: 1,
+		outermost: scope, variables: map[string]Shape{}, seen: map[string]bool{},
 	}
 }
 
@@ -141,7 +137,6 @@ func (a *analysis) elements(list Shape) Shape {
 }
 
 func (a *analysis) shape(n *celast.Node, scope Scope) Shape {
-	a.Cost += a.repeats
 	var shape Shape
 	switch n.Kind {
 	case celast.IdentKind:
@@ -234,10 +229,8 @@ func missingField(place Place, name string) string {
 func (a *analysis) variable(name string) Shape {
 	shape, known := a.variables[name]
 	if definition := a.outermost.Variables[name]; !known && definition != nil {
-		repeats := a.repeats
-		a.repeats = 1
 		shape = a.shape(definition, a.outermost)
-		a.variables[name], a.repeats = shape, repeats
+		a.variables[name] = shape
 	}
 	return shape
 }
@@ -309,7 +302,6 @@ func (a *analysis) contains(n *celast.Node, scope Scope) {
 	container := a.shape(n.Args[1], scope)
 	keys := scope.keysOf(n.Args[0])
 	if keys == nil || container.Type() != kube.Map {
-		a.Cost += a.repeats * assumedLength(n.Args[1], container)
 		a.read(container)
 		return
 	}

@@ -2,7 +2,6 @@ package celflow
 
 import (
 	"maps"
-	"slices"
 
 	"admitc.dev/admitc/compiler/celast"
 )
@@ -16,8 +15,6 @@ func (a *analysis) macro(n *celast.Node, scope Scope) Shape {
 		bound = target
 	} else {
 		bound = a.elements(target)
-		defer func(repeats float64) { a.repeats = repeats }(a.repeats)
-		a.repeats *= assumedLength(n.Target, target.union(Shape{Elements: &bound}))
 	}
 	// Of two variables the first is an index or a key, which elements has read.
 	scope = scope.With(declared[0], Shape{}).With(declared[len(declared)-1], bound)
@@ -43,37 +40,4 @@ func (a *analysis) macro(n *celast.Node, scope Scope) Shape {
 	}
 	a.read(body)
 	return Shape{}
-}
-
-// The large object on which costs are estimated.
-const (
-	assumedContainers = 50
-	assumedEnvVars    = 100
-	assumedItems      = 30
-)
-
-// AssumedLength is how many items a list is taken to have, given one of them.
-func AssumedLength(item Shape) float64 {
-	inList := func(names ...string) bool {
-		return slices.ContainsFunc(item.Places, func(p Place) bool {
-			return len(p.Path) > 1 && slices.Contains(names, p.Path[len(p.Path)-2].Field)
-		})
-	}
-	switch {
-	case inList("env"):
-		return assumedEnvVars
-	case inList("containers", "initContainers", "ephemeralContainers"):
-		return assumedContainers
-	}
-	return assumedItems
-}
-
-func assumedLength(n *celast.Node, list Shape) float64 {
-	switch {
-	case n.Kind == celast.ListKind:
-		return float64(len(n.Args))
-	case list.Elements != nil:
-		return AssumedLength(*list.Elements)
-	}
-	return assumedItems
 }

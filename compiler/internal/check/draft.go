@@ -63,7 +63,7 @@ func (d *draft) split(noCreation bool) {
 	}
 	for _, end := range ends[:walked] {
 		if len(d.whole[end-1].Items.Where) == 0 {
-			d.envs[0].repeats *= celflow.AssumedLength(celflow.At(d.kind.objectAt(d.whole[:end])))
+			d.envs[0].repeats *= assumedLength(celflow.At(d.kind.objectAt(d.whole[:end])))
 		}
 	}
 }

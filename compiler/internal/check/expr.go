@@ -11,6 +11,7 @@ import (
 	"github.com/google/cel-go/common/types"
 
 	"admitc.dev/admitc/compiler/celast"
+	"admitc.dev/admitc/compiler/celast/celopt"
 	"admitc.dev/admitc/compiler/diag"
 	"admitc.dev/admitc/compiler/internal/celflow"
 	"admitc.dev/admitc/compiler/kube"
@@ -85,10 +86,11 @@ func (s *exprContext) compile(node *celast.Node) (*ir.Expr, typing) {
 		facts := celflow.Analyze(node, v.scope)
 		reads = s.learn(v, facts, reads)
 		results = append(results, facts.Result.Type())
-		s.lint(node, v, facts)
+		s.lint(v, facts)
 	}
 	expr, result := s.emit(node)
 	expr.Reads = reads
+	s.warnOfCost(node, result.cost)
 	// The checker sees only dyn where a schema knows better, and a call may give
 	// its fallback's type instead.
 	if results = slices.Compact(results); result.kind == kube.Any && len(results) == 1 && node.Kind != celast.CallKind {
@@ -196,6 +198,8 @@ type typing struct {
 	foreign string
 	fault   string
 	offset  int
+	// cost is that of one evaluation on a large object.
+	cost uint64
 }
 
 func (t typing) String() string {
@@ -232,5 +236,5 @@ func typeCheck(env *cel.Env, text string) typing {
 	if !isJSON {
 		return typing{foreign: checked.OutputType().String()}
 	}
-	return typing{kind: kind}
+	return typing{kind: kind, cost: celopt.Sizes(celopt.Large).Estimate(checked)}
 }

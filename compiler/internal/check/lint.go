@@ -12,18 +12,10 @@ import (
 	"admitc.dev/admitc/compiler/runtime/ir"
 )
 
-// expressionBudget is what the API server lets one expression cost.
-const expressionBudget = 1_000_000
-
 // lint warns about what compiles, but can fail on a valid object.
-func (s *exprContext) lint(node *celast.Node, v *kindEnv, facts *celflow.Facts) {
+func (s *exprContext) lint(v *kindEnv, facts *celflow.Facts) {
 	if s.untyped {
 		return
-	}
-	if cost := facts.Cost * v.repeats; cost > expressionBudget {
-		s.Warnf(diag.CEL, position(node), "on a large object this expression may cost about %.0f million, "+
-			"and the server stops it at 1 million", cost/expressionBudget).
-			Fix = "avoid a loop over one long list inside a loop over another"
 	}
 	for _, access := range facts.Accesses {
 		field := access.Parent.Field(access.Field)

@@ -175,7 +175,7 @@ func (s *exprContext) loop(list *celast.Node) ir.Expr {
 		facts := celflow.AnalyzeLoop(list, v.scope)
 		expr.Reads = s.learn(v, facts, expr.Reads)
 		v.scope = v.scope.With(ir.VarItem, facts.Result)
-		v.repeats *= celflow.AssumedLength(facts.Result)
+		v.repeats *= assumedLength(facts.Result)
 	}
 	s.bindings[ir.VarItem] = celast.Ident(ir.VarItem)
 	expr.Total = true

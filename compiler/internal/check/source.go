@@ -84,7 +84,7 @@ func (s *source) parse(text spec.Text) *celast.Node {
 	if node := s.parsed[key]; node != nil {
 		return node
 	}
-	node, err := celast.ParseFrom(text.Value, &text)
+	node, err := text.Parse()
 	if err != nil {
 		s.Errorf(diag.CEL, text.At(celast.ErrorOffset(err)), "%v", err)
 		node = unreadable

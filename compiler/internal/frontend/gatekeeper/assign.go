@@ -103,7 +103,7 @@ func (t *translator) value(from assigned) (value spec.Value, ok bool) {
 	}
 	if from.FromMetadata != nil {
 		name := from.FromMetadata.Field
-		sources = append(sources, spec.Value{Pos: name.Pos, CEL: &spec.Text{Value: metadataOrEmpty(name.Value), Pos: name.Pos}})
+		sources = append(sources, spec.Value{Pos: name.Pos, CEL: new(spec.CEL(metadataOrEmpty(name.Value), name.Pos))})
 	}
 	if from.ExternalData != nil {
 		if data := from.ExternalData; data.FailurePolicy.Value == "UseDefault" && data.Default.Value == "" {

@@ -36,24 +36,27 @@ func (s *celSource) conditions() []spec.Variable {
 	return slices.Concat(s.MatchCondition, s.MatchConditions)
 }
 
-func (s *celSource) expressions() []spec.Text {
-	var texts []spec.Text
-	for _, named := range slices.Concat(s.Variables, s.conditions()) {
-		texts = append(texts, named.Expression)
+func (s *celSource) expressions() []*spec.Text {
+	var texts []*spec.Text
+	for _, named := range [][]spec.Variable{s.Variables, s.MatchCondition, s.MatchConditions} {
+		for i := range named {
+			texts = append(texts, &named[i].Expression)
+		}
 	}
-	for _, validation := range s.Validations {
-		texts = append(texts, validation.Expression)
-		if validation.MessageExpression.Value != "" {
-			texts = append(texts, validation.MessageExpression)
+	for i := range s.Validations {
+		validation := &s.Validations[i]
+		if texts = append(texts, &validation.Expression); validation.MessageExpression.Value != "" {
+			texts = append(texts, &validation.MessageExpression)
 		}
 	}
 	return texts
 }
 
 func (s *celSource) mentions(word string) bool {
-	return slices.ContainsFunc(s.expressions(), func(text spec.Text) bool { return strings.Contains(text.Value, word) })
+	return slices.ContainsFunc(s.expressions(), func(text *spec.Text) bool { return strings.Contains(text.Value, word) })
 }
 
+// check also parses the expressions, once for all constraints.
 func (s *celSource) check() (problems diag.List) {
 	for _, variable := range s.Variables {
 		if name := variable.Name; name.Value == paramsVariable || name.Value == anyObjectVariable {
@@ -61,7 +64,8 @@ func (s *celSource) check() (problems diag.List) {
 		}
 	}
 	for _, text := range s.expressions() {
-		if _, err := celast.Parse(text.Value); err != nil {
+		var err error
+		if *text, err = text.Parsed(); err != nil {
 			problems.Errorf(diag.CEL, text.At(celast.ErrorOffset(err)), "%v", err)
 		}
 	}
@@ -78,7 +82,7 @@ func (s *celSource) translate(into *policy, parameters *celast.Node) {
 		if s.mentions(name) {
 			at := into.Name.Pos
 			into.Variables = append(into.Variables,
-				spec.Variable{Name: spec.Text{Value: name, Pos: at}, Expression: spec.Text{Value: celast.Print(value), Pos: at}})
+				spec.Variable{Name: spec.Text{Value: name, Pos: at}, Expression: spec.CEL(value, at)})
 		}
 	}
 	define(anyObjectVariable, into.subject())
@@ -89,8 +93,8 @@ func (s *celSource) translate(into *policy, parameters *celast.Node) {
 		celast.Literal(into.from.Kind), celast.Literal(into.from.Name().Value),
 		celast.Snippet(`variables.params == null ? {} : {"parameters": variables.params}`))
 	rebind := func(text spec.Text) spec.Text {
-		if parsed, _ := celast.Parse(text.Value); parsed.Uses(paramsVariable) {
-			text.Value = celast.Print(celast.Substitute(parsed, map[string]*celast.Node{paramsVariable: constraint}))
+		if parsed, _ := text.Parse(); parsed.Uses(paramsVariable) {
+			return spec.CEL(celast.Substitute(parsed, map[string]*celast.Node{paramsVariable: constraint}), text.Pos)
 		}
 		return text
 	}
@@ -117,8 +121,7 @@ func both(first, second spec.Text) spec.Text {
 	if first.Value == "" {
 		return second
 	}
-	a, _ := celast.Parse(first.Value)
-	b, _ := celast.Parse(second.Value)
-	first.Value = celast.Print(celast.And(a, b))
-	return first
+	a, _ := first.Parse()
+	b, _ := second.Parse()
+	return spec.CEL(celast.And(a, b), first.Pos)
 }

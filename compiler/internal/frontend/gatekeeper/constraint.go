@@ -164,7 +164,7 @@ var (
 // testsForDelete guesses whether the template is meant to refuse a DELETE.
 func (from *template) testsForDelete() bool {
 	if from.cel != nil {
-		return slices.ContainsFunc(spec.Strings[string](from.cel.expressions()), celTestsForDelete.MatchString)
+		return slices.ContainsFunc(from.cel.expressions(), func(text *spec.Text) bool { return celTestsForDelete.MatchString(text.Value) })
 	}
 	return regoTestsForDelete.MatchString(from.rego.Rego.Value)
 }

@@ -177,7 +177,7 @@ func (t *translator) clusterScopedPart(doc document, match spec.Match, kinds []k
 	match.Kinds, match.Scope = kindTexts(clusterScoped), spec.Text{Value: string(ir.Cluster)}
 	match.Namespaces, match.ExcludeNamespaces, match.NamespaceSelector = nil, nil, nil
 	if slices.ContainsFunc(clusterScoped, func(k kind) bool { return k.Covers("", "Namespace") }) {
-		match.When = both(match.When, spec.Text{Value: celast.Print(celast.Snippet(`request.kind.kind != "Namespace"`))})
+		match.When = both(match.When, spec.CEL(celast.Snippet(`request.kind.kind != "Namespace"`), diag.Pos{}))
 	}
 	return match, len(clusterScoped) > 0
 }

@@ -66,7 +66,7 @@ func (t *translator) addMutation(doc document, suffix string, kinds []kind, oper
 	translated.Operations = operations
 	// Gatekeeper lets generateName stand in only where the name's end is free.
 	if name := source.Name; name.Value != "" && !strings.HasSuffix(name.Value, "*") {
-		translated.When = spec.Text{Value: celast.Print(metadata().Has("name")), Pos: name.Pos}
+		translated.When = spec.CEL(metadata().Has("name"), name.Pos)
 	}
 	t.mutations = append(t.mutations, mutation{
 		Mutation: spec.Mutation{Name: t.specName(doc, suffix), Match: translated, Steps: steps, Gatekeeper: true},
@@ -101,13 +101,13 @@ func (t *translator) keepsKey(p *testedLocation) bool {
 func metadata() *celast.Node { return celast.Ident(ir.VarObject).Select("metadata") }
 
 // metadataOrEmpty is CEL for a name or namespace, which is "" where there is none.
-func metadataOrEmpty(name string) string {
-	return celast.Print(celast.If(metadata().Has(name), metadata().Select(name), celast.Literal("")))
+func metadataOrEmpty(name string) *celast.Node {
+	return celast.If(metadata().Has(name), metadata().Select(name), celast.Literal(""))
 }
 
 // exists is CEL that tests for fields, and perhaps a final item, below the step's
 // item or else the object.
-func exists(belowItem bool, path location) string {
+func exists(belowItem bool, path location) *celast.Node {
 	root := celast.Ident(ir.VarObject)
 	if belowItem {
 		root = celast.Ident(ir.VarItem)
@@ -124,5 +124,5 @@ func exists(belowItem bool, path location) string {
 		selected := celast.And(other.Has(selector.field), celast.Equals(other.Select(selector.field), celast.Literal(selector.key)))
 		test = celast.And(test, root.Select(fields...).Call("exists", other, selected))
 	}
-	return celast.Print(test)
+	return test
 }

@@ -80,7 +80,7 @@ func (p *testedLocation) step() spec.Step {
 	walked := p.walked()
 	step := spec.Step{Pos: p.pos, Walked: walked.selectors()}
 	if p.present > len(walked) {
-		step.When = spec.Text{Value: exists(len(walked) > 0, p.location[len(walked):p.present]), Pos: p.pos}
+		step.When = spec.CEL(exists(len(walked) > 0, p.location[len(walked):p.present]), p.pos)
 	}
 	return step
 }

@@ -58,12 +58,11 @@ func (s *regoSource) translate(into *policy, parameters any, target kube.Version
 		fault.Notes = []diag.Note{{Message: "needed for " + into.from.String(), Pos: into.Name.Pos}}
 		return diag.List{fault}
 	}
-	// Any offset into generated CEL is the start of the Rego that it came from.
-	generated := func(cel string) spec.Text { return spec.Text{Value: cel, Pos: s.Rego.Pos} }
+	at := s.Rego.Pos
 	for _, variable := range translation.Variables {
-		into.Variables = append(into.Variables, spec.Variable{Name: generated(variable.Name), Expression: generated(variable.Expression)})
+		into.Variables = append(into.Variables, spec.Variable{Name: spec.Text{Value: variable.Name, Pos: at}, Expression: spec.CEL(variable.Expression, at)})
 	}
-	into.Checks = []spec.Check{{Pos: s.Rego.Pos, Violations: generated(translation.Violations)}}
+	into.Checks = []spec.Check{{Pos: at, Violations: spec.CEL(translation.Violations, at)}}
 	return nil
 }
 

@@ -155,12 +155,12 @@ func newPolicy(translation rego.Translation, minor int) (*policy, error) {
 		return nil, err
 	}
 	for _, v := range translation.Variables {
-		compiled := compiler.CompileAndStoreVariable(expression{v.Name, v.Expression}, admissioncel.OptionalVariableDeclarations{}, environment.NewExpressions)
+		compiled := compiler.CompileAndStoreVariable(expression{v.Name, v.Expression.String()}, admissioncel.OptionalVariableDeclarations{}, environment.NewExpressions)
 		if compiled.Error != nil {
 			return nil, compiled.Error
 		}
 	}
-	root := []admissioncel.ExpressionAccessor{expression{source: translation.Violations}}
+	root := []admissioncel.ExpressionAccessor{expression{source: translation.Violations.String()}}
 	evaluator := compiler.CompileCondition(root, admissioncel.OptionalVariableDeclarations{}, environment.NewExpressions)
 	if errs := evaluator.CompilationErrors(); len(errs) > 0 {
 		return nil, errs[0]
@@ -190,5 +190,5 @@ func printed(translation rego.Translation) string {
 	for _, v := range translation.Variables {
 		fmt.Fprintf(&text, "%s = %s\n", v.Name, v.Expression)
 	}
-	return text.String() + translation.Violations + "\n"
+	return text.String() + translation.Violations.String() + "\n"
 }

@@ -13,6 +13,7 @@ import (
 
 	"github.com/open-policy-agent/opa/v1/ast"
 
+	"admitc.dev/admitc/compiler/celast"
 	"admitc.dev/admitc/compiler/internal/frontend/rego/expr"
 )
 
@@ -41,7 +42,7 @@ type Translation struct {
 	// Variables are in dependency order, and are meant to be evaluated lazily and once.
 	Variables []Variable
 	// Violations is a list of strings: one message for each member of the violation set.
-	Violations string
+	Violations *celast.Node
 }
 
 // An Error is a fault in the Rego, or a construct that has no exact CEL form. It is returned as *Error.

@@ -78,7 +78,7 @@ func (t *translator) run() (translation Translation, err error) {
 			err = errorAt(t.at, fmt.Sprint("the translator crashed: ", r))
 		}
 	}()
-	variables, violations, err := expr.Print(t.violations())
+	variables, violations, err := expr.Tree(t.violations())
 	if err != nil {
 		t.tooLarge()
 	}

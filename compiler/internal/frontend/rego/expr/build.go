@@ -1,21 +1,20 @@
 package expr
 
 import (
-	"regexp"
 	"slices"
-	"strconv"
-	"strings"
+
+	"admitc.dev/admitc/compiler/celast"
 )
 
 // Constant nodes.
 var (
-	True  = literal(true, "true", BoolType)
-	False = literal(false, "false", BoolType)
-	Nil   = literal(nil, "null", nullType)
+	True  = literal(true, BoolType)
+	False = literal(false, BoolType)
+	Nil   = literal(nil, nullType)
 )
 
-func literal(value any, source string, typ Type) *Node {
-	return build(Node{op: opLiteral, text: source, value: value, typ: typ})
+func literal(value any, typ Type) *Node {
+	return build(Node{op: opLiteral, text: celast.Literal(value).String(), value: value, typ: typ})
 }
 
 // Bool returns a boolean literal.
@@ -27,24 +26,13 @@ func Bool(b bool) *Node {
 }
 
 // Int returns an integer literal.
-func Int[T int | int64](i T) *Node {
-	return literal(int64(i), strconv.FormatInt(int64(i), 10), IntType)
-}
+func Int[T int | int64](i T) *Node { return literal(int64(i), IntType) }
 
 // Double returns a floating-point literal; f must be finite.
-func Double(f float64) *Node {
-	source := strconv.FormatFloat(f, 'g', -1, 64)
-	if plain := strconv.FormatFloat(f, 'f', -1, 64); len(plain) <= len(source) {
-		source = plain
-	}
-	if !strings.ContainsAny(source, ".e") {
-		source += ".0"
-	}
-	return literal(f, source, DoubleType)
-}
+func Double(f float64) *Node { return literal(f, DoubleType) }
 
 // String returns a string literal.
-func String(s string) *Node { return literal(s, strconv.Quote(s), StringType) }
+func String(s string) *Node { return literal(s, StringType) }
 
 // Global returns an identifier that the environment declares.
 func Global(name string) *Node { return build(Node{op: opGlobal, text: name, typ: Dyn}) }
@@ -71,15 +59,9 @@ func Map(keys []string, values []*Node) *Node {
 	return build(Node{op: opMap, args: args, typ: mapOf(typ)})
 }
 
-var identifier = regexp.MustCompile(`^[A-Za-z_][A-Za-z0-9_]*$`)
-
-func selectable(key string) bool {
-	return identifier.MatchString(key) && !slices.Contains([]string{"in", "true", "false", "null"}, key)
-}
-
 // Field reads a key that the map n has.
 func (n *Node) Field(key string) *Node {
-	if !selectable(key) {
+	if !celast.IsFieldName(key) {
 		return n.Index(String(key))
 	}
 	return n.TypedField(key, n.typ.Elem())
@@ -92,7 +74,7 @@ func (n *Node) TypedField(key string, typ Type) *Node {
 
 // Has tests whether the map n has a key.
 func (n *Node) Has(key string) *Node {
-	if !selectable(key) {
+	if !celast.IsFieldName(key) {
 		return String(key).In(n)
 	}
 	return build(Node{op: opHas, text: key, args: []*Node{n}, typ: BoolType})

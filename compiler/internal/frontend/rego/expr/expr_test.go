@@ -26,15 +26,15 @@ func check(t *testing.T, cases map[*expr.Node]string) {
 
 func printed(t *testing.T, n *expr.Node) string {
 	t.Helper()
-	variables, root, err := expr.Print(n)
+	variables, root, err := expr.Tree(n)
 	if err != nil {
 		t.Fatal(err)
 	}
 	var text strings.Builder
 	for _, v := range variables {
-		text.WriteString(v.Name + " = " + v.Expression + "; ")
+		text.WriteString(v.Name + " = " + v.Expression.String() + "; ")
 	}
-	return text.String() + root
+	return text.String() + root.String()
 }
 
 func TestConditionsAreSimplifiedAsTheyAreBuilt(t *testing.T) {
@@ -109,7 +109,7 @@ func TestAnExpressionThatExplodesIsRefused(t *testing.T) {
 	for range 60 {
 		doubled = doubled.Index(doubled)
 	}
-	if _, _, err := expr.Print(xs.Select(v, expr.True, doubled)); !errors.Is(err, expr.ErrTooLarge) {
+	if _, _, err := expr.Tree(xs.Select(v, expr.True, doubled)); !errors.Is(err, expr.ErrTooLarge) {
 		t.Errorf("got %v", err)
 	}
 }

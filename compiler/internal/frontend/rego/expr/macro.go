@@ -123,7 +123,7 @@ func (n *Node) bind(v, body *Node) *Node {
 const bindingSize = 12
 
 // SharedIn returns body with n computed once, up front, if that pays. So n must be safe to evaluate wherever body
-// is. A node without free variables is left alone: Print makes it a variable of the policy.
+// is. A node without free variables is left alone: Tree makes it a variable of the policy.
 func (n *Node) SharedIn(body *Node) *Node {
 	if n.Closed() || n.size < 4 {
 		return body

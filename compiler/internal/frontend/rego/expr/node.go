@@ -1,4 +1,4 @@
-// Package expr builds CEL expressions as immutable, self-simplifying trees, and prints them.
+// Package expr is the translator's typed builder: its nodes simplify themselves, and Tree turns them into celast's.
 //
 // Nodes are identified by structure, up to the names of bound variables, so a repeated computation is found by
 // comparing IDs. The constructors add the dyn() conversions that CEL's type checker asks for.
@@ -14,7 +14,7 @@ type op byte
 const (
 	opLiteral  op = iota // text is the source
 	opGlobal             // text is the identifier
-	opVar                // text is a key; the printer picks the name
+	opVar                // text is a key; Tree picks the name
 	opList               // args are the items
 	opMap                // args are key, value, key, value…
 	opField              // args[0].text
