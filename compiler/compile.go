@@ -75,6 +75,7 @@ func CompileSet(set *spec.Set, options Options) (*Program, diag.List) {
 	if all.HasErrors() || len(set.Broken) > 0 {
 		return nil, all
 	}
+	program.IR().Unmutated = checked.Unmutated // a skip of the whole pass is no concern of the proof
 	return program, all
 }
 

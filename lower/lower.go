@@ -2,6 +2,7 @@
 package lower
 
 import (
+	"errors"
 	"slices"
 	"strings"
 
@@ -32,10 +33,16 @@ type Output struct {
 func Lower(program *compiler.Program) (*Output, diag.List) {
 	native, diagnostics := lowerNative(program)
 
-	runtimeObjects, configuration, bundle, found := webhook.Lower(program, native.left)
+	native.left = webhook.SparingVitalKinds(native.left)
+	served, found := webhook.Lower(program, native.left)
 	diagnostics = append(diagnostics, found...)
 
-	policies, errs := validating.Lower(program.IR(), program.Settings().Fused)
+	effective := *program.IR()
+	// The API server runs its own policies before it calls any webhook.
+	effective.Mutations = slices.Concat(native.mutations, native.left)
+	effective = served.Own.Admit(effective)
+
+	policies, errs := validating.Lower(&effective, program.Settings().Fused)
 	for _, err := range errs {
 		name := celgen.OwnerOf(err)
 		refusal := diagnostics.Errorf(diag.Unsupported, program.PolicyPos(name, -1), "policy %s cannot run in the API server: %v", name, err)
@@ -47,17 +54,19 @@ func Lower(program *compiler.Program) (*Output, diag.List) {
 		return nil, diagnostics
 	}
 
-	manifests, err := render.Render(slices.Concat(
-		byKind(render.Runtime, runtimeObjects), native.groups, byKind(render.Mutation, configuration),
-		policies, byKind(render.Alerts, alertRules)))
+	groups := slices.Concat(
+		byKind(render.Runtime, served.Workload), native.groups, byKind(render.Mutation, served.Configuration),
+		policies, byKind(render.Alerts, alertRules))
+	var manifests *render.Manifests
+	err := errors.Join(skipUnmutated(native.groups, effective.Unmutated), markInstance(groups, program.Settings()))
+	if err == nil {
+		manifests, err = render.Render(groups)
+	}
 	if err != nil {
 		diagnostics.Errorf(diag.Unsupported, program.Settings().Environment.Name.Pos, "cannot write %v", err)
 		return nil, diagnostics
 	}
-	output := &Output{manifests: manifests, bundle: bundle, effective: *program.IR(), native: len(native.mutations)}
-	// The API server runs its own policies before it calls any webhook.
-	output.effective.Mutations = slices.Concat(native.mutations, native.left)
-	return output, diagnostics
+	return &Output{manifests: manifests, bundle: served.Bundle, effective: effective, native: len(native.mutations)}, diagnostics
 }
 
 // byKind names files after kinds, so that an object named by its digest stays in one.
@@ -86,5 +95,6 @@ func (o *Output) Bundle() []byte { return o.bundle }
 func (o *Output) NativeMutations() int { return o.native }
 
 // Effective returns the program as the cluster runs it. It differs from the proved
-// one only where Auto has sent some mutations to the webhook.
+// one in what the webhook brings: the runtime's own objects are admitted, and its
+// mutations leave out its namespace and the kinds that it is never sent.
 func (o *Output) Effective() *ir.Program { return &o.effective }

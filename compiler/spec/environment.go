@@ -21,6 +21,9 @@ type Environment struct {
 	ExcludeNamespaces []Text                      `spec:"excludeNamespaces"`
 	Policies          map[string]PolicySettings   `spec:"policies"`
 	Mutations         map[string]MutationSettings `spec:"mutations"`
+	Children          Text                        `spec:"children" enum:"Judge,Trust"`
+	BreakGlass        *BreakGlass                 `spec:"breakGlass"`
+	Instance          Text                        `spec:"instance"`
 	MutationBackend   Text                        `spec:"mutationBackend" enum:"Auto,Webhook,Native"`
 	ValidationLayout  Text                        `spec:"validationLayout" enum:"PerPolicy,Fused"`
 	Workloads         []Workload                  `spec:"workloads"`
@@ -41,6 +44,7 @@ type PolicySettings struct {
 	Pos      diag.Pos
 	Enabled  *bool  `spec:"enabled"`
 	Severity Text   `spec:"severity" enum:"LOW,MED=MEDIUM,HIGH"`
+	Children Text   `spec:"children" enum:"Judge,Trust"`
 	Params   *Value `spec:"params,map"`
 }
 

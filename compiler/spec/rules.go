@@ -84,6 +84,7 @@ type Policy struct {
 	Action   Text  `spec:"action" enum:"deny,warn,audit"`
 	Match    Match `spec:"match,required"`
 	Existing Text  `spec:"existing" enum:"Allow,AllowViolating,Deny"`
+	Children Text  `spec:"children" enum:"Judge,Trust"`
 	// FailurePolicy says whether an expression that fails is a violation.
 	FailurePolicy Text              `spec:"failurePolicy" enum:"Fail,Ignore"`
 	Params        *Value            `spec:"params,map"`

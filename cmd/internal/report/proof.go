@@ -54,7 +54,9 @@ func NewProof(program *compiler.Program, diags diag.List) Proof {
 		}
 	}
 	for _, policy := range program.IR().Policies {
-		proof.Policies = append(proof.Policies, policy.Name)
+		if !policy.Generated {
+			proof.Policies = append(proof.Policies, policy.Name)
+		}
 	}
 	proof.Policies = slices.Compact(proof.Policies)
 	return proof

@@ -63,6 +63,9 @@ func (c *Coverage) Unexercised() (left []Unexercised) {
 		}
 		checks := map[string][]int{} // a policy that covers scale comes in two parts
 		for _, policy := range program.IR().Policies {
+			if policy.Generated {
+				continue
+			}
 			for _, check := range policy.Checks {
 				checks[policy.Name] = append(checks[policy.Name], check.Index)
 			}

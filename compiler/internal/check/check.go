@@ -59,6 +59,7 @@ func Check(set *spec.Set, options Options) (*Checked, diag.List) {
 	for _, exception := range c.exceptions {
 		exception.finish()
 	}
+	c.finishForCluster()
 	c.dropMissingPredecessors()
 	return &c.Checked, firstAtEachPosition(c.List)
 }

@@ -15,6 +15,7 @@ type Checked struct {
 	// Mutations are sorted by name, and Policies too.
 	Mutations []Mutation
 	Policies  []Policy
+	Unmutated []ir.Exception
 	Levels    ir.Levels
 	Providers []ir.Provider
 	Settings  Settings
@@ -58,6 +59,8 @@ const (
 type Settings struct {
 	Environment spec.Environment
 	Kubernetes  kube.Version
+	// Instance is empty, or leads every emitted name.
+	Instance string
 	// Backend is Auto only where the target serves MutatingAdmissionPolicies.
 	// Under Webhook, every rule's match excludes WebhookNamespace.
 	Backend Backend

@@ -54,10 +54,11 @@ func (c *checker) environment(options Options) {
 	c.Settings = Settings{
 		Environment:       *env,
 		Kubernetes:        Target(env, options.Cluster),
-		WebhookNamespace:  cmp.Or(env.Webhook.Namespace.Value, defaultWebhookNamespace),
+		Instance:          c.instance(env.Instance),
 		ExcludeNamespaces: []ir.Glob{"kube-system"},
 		Fused:             env.ValidationLayout.Value == "Fused",
 	}
+	c.Settings.WebhookNamespace = cmp.Or(env.Webhook.Namespace.Value, c.Settings.Named(defaultWebhookNamespace))
 	if env.ExcludeNamespaces != nil {
 		c.Settings.ExcludeNamespaces = c.namespaceGlobs(env.ExcludeNamespaces)
 	}

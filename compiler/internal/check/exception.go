@@ -18,6 +18,7 @@ type exception struct {
 	// referenced is set once a rule of its has been compiled, and applied once it can
 	// excuse something there.
 	referenced, applied bool
+	lookAlikes          lookAlikes
 }
 
 func (c *checker) exception(written spec.Exception, now time.Time) {
@@ -115,6 +116,10 @@ func (c *checker) exceptionsFrom(specKind, name string, at *exprContext) *applie
 		}
 		e.referenced = true
 		if compiled, applies := e.compileAt(at.reading(e.source), specKind); applies {
+			e.applied = e.applied || !compiled.ItemsOnly
+			all.from, all.compiled = append(all.from, e), append(all.compiled, compiled)
+		}
+		if compiled, applies := e.forChildren(at, specKind); applies {
 			e.applied = e.applied || !compiled.ItemsOnly
 			all.from, all.compiled = append(all.from, e), append(all.compiled, compiled)
 		}

@@ -5,6 +5,7 @@ import (
 
 	"admitc.dev/admitc/compiler/celast"
 	"admitc.dev/admitc/compiler/diag"
+	"admitc.dev/admitc/compiler/kube"
 	"admitc.dev/admitc/compiler/runtime/ir"
 	"admitc.dev/admitc/compiler/spec"
 )
@@ -95,6 +96,9 @@ func (m *mutation) rulesFor(k kind) []ir.Rule {
 	main.Exceptions = exceptions.compiled
 	matchReads := slices.Clone(*at.envs[0].reads)
 
+	exceptions.noteLookAlikes([]kind{k}, "", func(kube.GroupKind) bool { return false })
+	isChild := exceptions.storedChild(k)
+
 	debug := main
 	debug.Subresource = ir.EphemeralContainers
 	for _, each := range m.steps {
@@ -108,7 +112,7 @@ func (m *mutation) rulesFor(k kind) []ir.Rule {
 				continue
 			}
 			main.Create = append(main.Create, created)
-			main.Update = append(main.Update, d.onUpdate(created, mode(m.OnUpdate.Value), matchReads)...)
+			main.Update = append(main.Update, d.sparingChildren(d.onUpdate(created, mode(m.OnUpdate.Value), matchReads), isChild)...)
 			if d.verb != remove && d.when == nil && d.present == nil {
 				at.envs[0].assumePresent(ir.VarObject, d.whole)
 			}

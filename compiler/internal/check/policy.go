@@ -108,6 +108,9 @@ func (p *policy) compile(kinds []kind, onScale bool) (ir.Policy, []*kindEnv) {
 	if p.Existing.Value != "Deny" && p.matches(ir.Update) && !readsOld && !readsUser(ownReads) {
 		compiled.Unchanged = unchanged(at, onScale)
 	}
+	if !onScale {
+		compiled.Exceptions = append(compiled.Exceptions, p.exemptions(&compiled, at, exceptions)...)
+	}
 	compiled.Variables = variables.used(*at.compiled)
 	return compiled, at.envs
 }

@@ -20,6 +20,7 @@ type Evaluator struct {
 	// policyIndex serves the main resource and those subresources that keep its kind.
 	policyIndex index
 	overrides   []override
+	unmutated   exceptions
 }
 
 // New prepares a program, which must not change afterwards. It is cheap: CEL is
@@ -56,6 +57,10 @@ func (c *Cache) New(program *ir.Program) (*Evaluator, error) {
 			return nil, fmt.Errorf("override %d: %w", i, err)
 		}
 		e.overrides = append(e.overrides, override{match, given.Level})
+	}
+	var err error
+	if e.unmutated, err = newExceptions(program.Unmutated); err != nil {
+		return nil, err
 	}
 	return e, nil
 }

@@ -46,7 +46,7 @@ func (e *MutationError) Unwrap() error { return e.Err }
 // Mutate runs one pass over request.Object, in place. An error is a
 // *MutationError, and leaves the object half changed.
 func (e *Evaluator) Mutate(ctx context.Context, request *Request) (Mutated, error) {
-	if request.Object == nil {
+	if request.Object == nil || request.neverAdmitted() {
 		return Mutated{}, nil
 	}
 	plan := &plan{run: run{ctx: ctx, request: request, cache: e.cache}}
@@ -59,6 +59,10 @@ func (e *Evaluator) Mutate(ctx context.Context, request *Request) (Mutated, erro
 			plan.gated = plan.gated || script.gated
 			looksUp = looksUp || script.looksUp
 		}
+	}
+	if len(plan.rules) > 0 && len(e.unmutated) > 0 &&
+		e.unmutated.coverWhole(&scope{run: &plan.run, object: request.Object}, subjectOf(request.Object)) {
+		return Mutated{Object: request.Object}, nil
 	}
 	if looksUp {
 		plan.fetchAnswers()

@@ -58,6 +58,8 @@ func (r *Request) subject() subject {
 
 func (r *Request) isNamespace() bool { return r.Kind.Kind == "Namespace" && r.Kind.Group == "" }
 
+func (r *Request) neverAdmitted() bool { return ir.NeverAdmitted(r.Kind.Group, r.Kind.Kind) }
+
 func (r *Request) namespaced() bool { return r.Namespace != "" && !r.isNamespace() }
 
 func (r *Request) scope() ir.Scope {

@@ -58,6 +58,9 @@ func newPolicy(given *ir.Policy) (p policy, err error) {
 
 // Validate judges request.Object as it is, and returns the violations by policy and check.
 func (e *Evaluator) Validate(ctx context.Context, request *Request) []Violation {
+	if request.neverAdmitted() {
+		return nil
+	}
 	r := &run{ctx: ctx, request: request, cache: e.cache}
 	of := request.subject()
 	var violations []Violation

@@ -16,7 +16,10 @@ type Policy struct {
 	// Action is set, in place of Severity, for a Gatekeeper constraint that does
 	// the same in every namespace.
 	Action Action `json:"action,omitempty"`
-	Kinds  []Kind `json:"kinds"`
+	// Generated marks a policy that no spec states: the compiler adds it to guard
+	// an Exception or the breaking of the glass.
+	Generated bool   `json:"-"`
+	Kinds     []Kind `json:"kinds"`
 	// On lists what is covered. EphemeralContainers and Resize apply to Pods only,
 	// and subresources to UPDATE only, but for those of PodRequests, which have a kind
 	// and an operation of their own. On Scale, the object is a Scale, and Kinds
@@ -124,3 +127,11 @@ type Override struct {
 	NamespaceSelector *metav1.LabelSelector `json:"namespaceSelector,omitempty"`
 	Level             DenyLevel             `json:"level"`
 }
+
+// The annotation that takes an object out of every rule, and the generated policies
+// that say who may set it and that audit each use.
+const (
+	BreakGlassAnnotation = "admitc.dev/break-glass"
+	BreakGlassGuard      = "break-glass.admitc.dev"
+	BreakGlassAudit      = "broken-glass.admitc.dev"
+)

@@ -11,6 +11,9 @@ package ir
 type Program struct {
 	// Mutations run in this order, once each: one pass.
 	Mutations []Mutation `json:"mutations,omitempty"`
+	// Unmutated are the requests for which there is no pass, judged on the request
+	// as it comes. The API server judges them for the webhook, so no bundle has any.
+	Unmutated []Exception `json:"unmutated,omitempty"`
 	// Policies judge the result, and are sorted by name.
 	Policies  []Policy   `json:"policies,omitempty"`
 	Levels    Levels     `json:"levels,omitzero"`

@@ -57,11 +57,12 @@ func Lower(program *compiler.Program) ([]runtime.Object, diag.List) {
 		diags.Errorf(diag.Spec, settings.Namespace.Pos, "%q is no namespace: %s", settings.Namespace.Value, problems[0])
 	}
 
+	name := program.Settings().Named("admitc")
 	var rules []rule
 	for _, severity := range severitiesFrom(ir.Severity(settings.MinSeverity.Value)) {
-		rules = append(rules, violationRule(severity, window))
+		rules = append(rules, violationRule(name, severity, window))
 	}
-	content, err := runtime.DefaultUnstructuredConverter.ToUnstructured(&ruleSpec{Groups: []group{{"admitc", rules}}})
+	content, err := runtime.DefaultUnstructuredConverter.ToUnstructured(&ruleSpec{Groups: []group{{name, rules}}})
 	if err != nil {
 		diags.Errorf(diag.Unsupported, settings.Pos, "cannot write the alerts: %v", err)
 	}
@@ -71,7 +72,7 @@ func Lower(program *compiler.Program) ([]runtime.Object, diag.List) {
 	object := &unstructured.Unstructured{Object: map[string]any{"spec": content}}
 	object.SetAPIVersion("monitoring.coreos.com/v1")
 	object.SetKind("PrometheusRule")
-	object.SetName("admitc")
+	object.SetName(name)
 	object.SetNamespace(settings.Namespace.Value)
 	object.SetLabels(labels)
 	return []runtime.Object{object}, nil
@@ -110,9 +111,9 @@ func severitiesFrom(least ir.Severity) []ir.Severity {
 	return all
 }
 
-func violationRule(severity ir.Severity, window model.Duration) rule {
-	// Policies and bindings are named admitc[-VARIANT].SEVERITY.POLICY, after an overlay's namePrefix.
-	prefix := ".*?admitc[^.]*[.]" + strings.ToLower(string(severity)) + "[.]"
+func violationRule(name string, severity ir.Severity, window model.Duration) rule {
+	// Policies and bindings are named [INSTANCE-]admitc[-VARIANT].SEVERITY.POLICY, after an overlay's namePrefix.
+	prefix := ".*?" + name + "[^.]*[.]" + strings.ToLower(string(severity)) + "[.]"
 	// Every violation also counts as an audit, which is news only where nothing else happens.
 	acted := recent(fmt.Sprintf(`%s{policy=~"%s.+", enforcement_action=~"deny|warn"}`, metric, prefix), window)
 	audited := recent(fmt.Sprintf(`%s{policy=~"%s.+", enforcement_action="audit", policy_binding=~".*admitc-audit.+"}`, metric, prefix), window)

@@ -5,11 +5,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 )
 
-const (
-	servingSecret  = name + "-tls"
-	caName         = name + "-ca"
-	selfSignedName = name + "-self-signed"
-)
+func (d *deployment) servingSecret() string { return d.name + "-tls" }
 
 // fields is the spec of a cert-manager object. Its module is too large to import for two types.
 type fields = map[string]any
@@ -23,6 +19,7 @@ func (d *deployment) certificates() []runtime.Object {
 	if !d.usesCertManager() {
 		return nil
 	}
+	name, caName, selfSignedName := d.name, d.name+"-ca", d.name+"-self-signed"
 	return []runtime.Object{
 		d.certManager("Issuer", selfSignedName, fields{"selfSigned": fields{}}),
 		d.certManager("Certificate", caName, fields{
@@ -33,7 +30,7 @@ func (d *deployment) certificates() []runtime.Object {
 		}),
 		d.certManager("Issuer", caName, fields{"ca": fields{"secretName": caName}}),
 		d.certManager("Certificate", name, fields{
-			"secretName":     servingSecret,
+			"secretName":     d.servingSecret(),
 			"secretTemplate": fields{"annotations": fields{"cert-manager.io/allow-direct-injection": "true"}},
 			// The wildcard covers the Service under a kustomize namePrefix. Nothing else trusts this CA.
 			"dnsNames": []any{name + "." + d.namespace + ".svc", "*." + d.namespace + ".svc"},

@@ -36,7 +36,7 @@ func (d *deployment) ownNamespace() []runtime.Object {
 // identity has no rights at all unless the bundle reads namespaces.
 func (d *deployment) identity(readsNamespaces bool) []runtime.Object {
 	account := &corev1.ServiceAccount{
-		TypeMeta: typeMeta("v1", "ServiceAccount"), ObjectMeta: d.meta(name), AutomountServiceAccountToken: new(false),
+		TypeMeta: typeMeta("v1", "ServiceAccount"), ObjectMeta: d.meta(d.name), AutomountServiceAccountToken: new(false),
 	}
 	if !readsNamespaces {
 		return []runtime.Object{account}
@@ -45,22 +45,22 @@ func (d *deployment) identity(readsNamespaces bool) []runtime.Object {
 	return []runtime.Object{
 		account,
 		&rbacv1.ClusterRole{
-			TypeMeta: typeMeta(apiVersion, "ClusterRole"), ObjectMeta: metav1.ObjectMeta{Name: name},
+			TypeMeta: typeMeta(apiVersion, "ClusterRole"), ObjectMeta: metav1.ObjectMeta{Name: d.name},
 			Rules: []rbacv1.PolicyRule{{APIGroups: []string{""}, Resources: []string{"namespaces"}, Verbs: []string{"get", "list", "watch"}}},
 		},
 		&rbacv1.ClusterRoleBinding{
-			TypeMeta: typeMeta(apiVersion, "ClusterRoleBinding"), ObjectMeta: metav1.ObjectMeta{Name: name},
-			RoleRef:  rbacv1.RoleRef{APIGroup: rbacv1.GroupName, Kind: "ClusterRole", Name: name},
-			Subjects: []rbacv1.Subject{{Kind: rbacv1.ServiceAccountKind, Namespace: d.namespace, Name: name}},
+			TypeMeta: typeMeta(apiVersion, "ClusterRoleBinding"), ObjectMeta: metav1.ObjectMeta{Name: d.name},
+			RoleRef:  rbacv1.RoleRef{APIGroup: rbacv1.GroupName, Kind: "ClusterRole", Name: d.name},
+			Subjects: []rbacv1.Subject{{Kind: rbacv1.ServiceAccountKind, Namespace: d.namespace, Name: d.name}},
 		},
 	}
 }
 
 func (d *deployment) service() *corev1.Service {
 	return &corev1.Service{
-		TypeMeta: typeMeta("v1", "Service"), ObjectMeta: d.meta(name),
+		TypeMeta: typeMeta("v1", "Service"), ObjectMeta: d.meta(d.name),
 		Spec: corev1.ServiceSpec{
-			Selector: podLabels(),
+			Selector: d.podLabels(),
 			Ports: []corev1.ServicePort{
 				{Name: "https", Port: servicePort, TargetPort: intstr.FromString("https"), Protocol: corev1.ProtocolTCP},
 				{Name: "metrics", Port: metricsPort, TargetPort: intstr.FromString("metrics"), Protocol: corev1.ProtocolTCP},
@@ -72,9 +72,9 @@ func (d *deployment) service() *corev1.Service {
 // disruptionBudget never blocks a drain for good, even with one replica or a broken one.
 func (d *deployment) disruptionBudget() *policyv1.PodDisruptionBudget {
 	return &policyv1.PodDisruptionBudget{
-		TypeMeta: typeMeta("policy/v1", "PodDisruptionBudget"), ObjectMeta: d.meta(name),
+		TypeMeta: typeMeta("policy/v1", "PodDisruptionBudget"), ObjectMeta: d.meta(d.name),
 		Spec: policyv1.PodDisruptionBudgetSpec{
-			Selector:                   podSelector(),
+			Selector:                   d.podSelector(),
 			MaxUnavailable:             new(intstr.FromInt32(1)),
 			UnhealthyPodEvictionPolicy: new(policyv1.AlwaysAllow),
 		},
@@ -86,9 +86,9 @@ func (d *deployment) autoscaler() []runtime.Object {
 		return nil
 	}
 	return []runtime.Object{&autoscalingv2.HorizontalPodAutoscaler{
-		TypeMeta: typeMeta("autoscaling/v2", "HorizontalPodAutoscaler"), ObjectMeta: d.meta(name),
+		TypeMeta: typeMeta("autoscaling/v2", "HorizontalPodAutoscaler"), ObjectMeta: d.meta(d.name),
 		Spec: autoscalingv2.HorizontalPodAutoscalerSpec{
-			ScaleTargetRef: autoscalingv2.CrossVersionObjectReference{APIVersion: "apps/v1", Kind: "Deployment", Name: name},
+			ScaleTargetRef: autoscalingv2.CrossVersionObjectReference{APIVersion: "apps/v1", Kind: "Deployment", Name: d.name},
 			MinReplicas:    new(int32(d.MinReplicas())),
 			MaxReplicas:    int32(d.Autoscaling.MaxReplicas),
 			Metrics: []autoscalingv2.MetricSpec{{

@@ -23,7 +23,7 @@ func (d *deployment) configMap(encoded []byte) *corev1.ConfigMap {
 	digest := bundle.Digest(encoded)
 	configMap := &corev1.ConfigMap{
 		TypeMeta:   typeMeta("v1", "ConfigMap"),
-		ObjectMeta: d.meta("admitc-bundle-" + strings.TrimPrefix(digest, "sha256:")[:digestInName]),
+		ObjectMeta: d.meta(d.settings.Named("admitc-bundle-") + strings.TrimPrefix(digest, "sha256:")[:digestInName]),
 		Immutable:  new(true),
 	}
 	configMap.Annotations = map[string]string{"admitc.dev/digest": digest}

@@ -36,7 +36,7 @@ func (d *deployment) hooks() []*hook {
 	byFilter := map[string]*hook{}
 	targets := d.targets()
 	for _, target := range targets {
-		filter, err := target.filter(d.namespace, targets)
+		filter, err := target.filter(d.namespace, targets, d.unsentKinds())
 		if err != nil {
 			d.found.Errorf(diag.Unsupported, d.pos, "%v", err)
 		}
@@ -50,16 +50,23 @@ func (d *deployment) hooks() []*hook {
 	return hooks
 }
 
-func (d *deployment) configuration(hooks []*hook) *admissionv1.MutatingWebhookConfiguration {
+func (d *deployment) configuration(hooks []*hook, unmutated []ir.Exception) (*admissionv1.MutatingWebhookConfiguration, error) {
 	configuration := &admissionv1.MutatingWebhookConfiguration{
 		TypeMeta:   typeMeta("admissionregistration.k8s.io/v1", "MutatingWebhookConfiguration"),
-		ObjectMeta: metav1.ObjectMeta{Name: name},
+		ObjectMeta: metav1.ObjectMeta{Name: d.name},
 	}
 	if d.usesCertManager() {
 		// A kustomize namePrefix would rename the Certificate, but not its Secret.
-		configuration.Annotations = map[string]string{"cert-manager.io/inject-ca-from-secret": d.namespace + "/" + servingSecret}
+		configuration.Annotations = map[string]string{"cert-manager.io/inject-ca-from-secret": d.namespace + "/" + d.servingSecret()}
 	}
+	// Every hook's selector leaves out the runtime's namespace already.
+	unmutated = slices.DeleteFunc(slices.Clone(unmutated), func(e ir.Exception) bool { return len(e.Match.Namespaces) > 0 })
 	for i, hook := range hooks {
+		// The server judges these, so that such requests pass while the runtime is down.
+		skips, err := admission.Unless(unmutated, hook.rules())
+		if err != nil {
+			return nil, err
+		}
 		// Every field is written out, or GitOps tools would show the server's default as drift.
 		webhook := admissionv1.MutatingWebhook{
 			Name:                    hookName,
@@ -67,7 +74,7 @@ func (d *deployment) configuration(hooks []*hook) *admissionv1.MutatingWebhookCo
 			Rules:                   hook.rules(),
 			NamespaceSelector:       &metav1.LabelSelector{MatchExpressions: hook.filter.Namespaces},
 			ObjectSelector:          &metav1.LabelSelector{MatchExpressions: hook.filter.Objects},
-			MatchConditions:         hook.filter.Conditions,
+			MatchConditions:         slices.Concat(hook.filter.Conditions, skips),
 			MatchPolicy:             new(admissionv1.Equivalent),
 			FailurePolicy:           new(cmp.Or(admissionv1.FailurePolicyType(d.FailurePolicy.Value), admissionv1.Fail)),
 			ReinvocationPolicy:      new(admissionv1.IfNeededReinvocationPolicy),
@@ -78,9 +85,13 @@ func (d *deployment) configuration(hooks []*hook) *admissionv1.MutatingWebhookCo
 		if i > 0 {
 			webhook.Name = fmt.Sprintf("mutate-%d.admitc.dev", i+1)
 		}
-		configuration.Webhooks = append(configuration.Webhooks, webhook)
+		parts, err := withFailOpen(webhook, d.failOpen(hook.targets))
+		if err != nil {
+			return nil, err
+		}
+		configuration.Webhooks = append(configuration.Webhooks, parts...)
 	}
-	return configuration
+	return configuration, nil
 }
 
 func (d *deployment) clientConfig() admissionv1.WebhookClientConfig {
@@ -90,7 +101,7 @@ func (d *deployment) clientConfig() admissionv1.WebhookClientConfig {
 		config.URL = new(strings.TrimRight(d.URL.Value, "/") + mutatePath)
 	} else {
 		config.Service = &admissionv1.ServiceReference{
-			Namespace: d.namespace, Name: name, Path: new(mutatePath), Port: new(int32(servicePort)),
+			Namespace: d.namespace, Name: d.name, Path: new(mutatePath), Port: new(int32(servicePort)),
 		}
 	}
 	return config

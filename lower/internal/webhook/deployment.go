@@ -30,16 +30,20 @@ const (
 	nonRootUser          = 65532
 )
 
-func podLabels() map[string]string { return map[string]string{"app.kubernetes.io/name": name} }
+func (d *deployment) podLabels() map[string]string {
+	return map[string]string{"app.kubernetes.io/name": d.name}
+}
 
-func podSelector() *metav1.LabelSelector { return &metav1.LabelSelector{MatchLabels: podLabels()} }
+func (d *deployment) podSelector() *metav1.LabelSelector {
+	return &metav1.LabelSelector{MatchLabels: d.podLabels()}
+}
 
 func (d *deployment) deployment(configMap *corev1.ConfigMap, needsToken bool) *appsv1.Deployment {
 	deployment := &appsv1.Deployment{
 		TypeMeta:   typeMeta("apps/v1", "Deployment"),
-		ObjectMeta: d.meta(name),
+		ObjectMeta: d.meta(d.name),
 		Spec: appsv1.DeploymentSpec{
-			Selector: podSelector(),
+			Selector: d.podSelector(),
 			// No old Pod leaves before a new one is ready, so a bundle that does not load stalls the rollout.
 			Strategy: appsv1.DeploymentStrategy{
 				Type: appsv1.RollingUpdateDeploymentStrategyType,
@@ -48,7 +52,7 @@ func (d *deployment) deployment(configMap *corev1.ConfigMap, needsToken bool) *a
 				},
 			},
 			Template: corev1.PodTemplateSpec{
-				ObjectMeta: metav1.ObjectMeta{Labels: podLabels()},
+				ObjectMeta: metav1.ObjectMeta{Labels: d.podLabels()},
 				Spec:       d.pod(configMap, needsToken),
 			},
 		},
@@ -62,7 +66,7 @@ func (d *deployment) deployment(configMap *corev1.ConfigMap, needsToken bool) *a
 
 func (d *deployment) pod(configMap *corev1.ConfigMap, needsToken bool) corev1.PodSpec {
 	pod := corev1.PodSpec{
-		ServiceAccountName:            name,
+		ServiceAccountName:            d.name,
 		AutomountServiceAccountToken:  new(needsToken),
 		EnableServiceLinks:            new(false),
 		PriorityClassName:             d.PriorityClassName.Value,
@@ -78,14 +82,14 @@ func (d *deployment) pod(configMap *corev1.ConfigMap, needsToken bool) corev1.Po
 				LocalObjectReference: corev1.LocalObjectReference{Name: configMap.Name},
 			}}},
 			{Name: "tls", VolumeSource: corev1.VolumeSource{Secret: &corev1.SecretVolumeSource{
-				SecretName: cmp.Or(d.TLSSecret.Value, servingSecret),
+				SecretName: cmp.Or(d.TLSSecret.Value, d.servingSecret()),
 			}}},
 		},
 	}
 	for _, topology := range []string{corev1.LabelHostname, corev1.LabelTopologyZone} {
 		pod.TopologySpreadConstraints = append(pod.TopologySpreadConstraints, corev1.TopologySpreadConstraint{
 			TopologyKey: topology, MaxSkew: 1, WhenUnsatisfiable: corev1.ScheduleAnyway,
-			LabelSelector: podSelector(), MatchLabelKeys: []string{appsv1.DefaultDeploymentUniqueLabelKey},
+			LabelSelector: d.podSelector(), MatchLabelKeys: []string{appsv1.DefaultDeploymentUniqueLabelKey},
 		})
 	}
 	for _, secret := range d.ImagePullSecrets {
@@ -144,9 +148,9 @@ func (d *deployment) image() string {
 	if d.Image.Given() {
 		return d.Image.Value
 	}
-	d.found.Warnf(diag.Spec, d.pos, "webhook.image is not set, so the Deployment names the image %q, which no registry has", name).
+	d.found.Warnf(diag.Spec, d.pos, "webhook.image is not set, so the Deployment names the image %q, which no registry has", baseName).
 		Fix = "build the image with make image, push it, and name it in the Environment's webhook.image"
-	return name
+	return baseName
 }
 
 func probe(path string, periodSeconds, failures int32) *corev1.Probe {

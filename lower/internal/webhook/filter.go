@@ -32,7 +32,7 @@ const (
 	maxUnionValues  = 256
 )
 
-func (t *target) filter(ownNamespace string, all []*target) (filter, error) {
+func (t *target) filter(ownNamespace string, all []*target, unsent []ir.Kind) (filter, error) {
 	subject := celgen.Subject{Object: celgen.Object, Kinds: []ir.Kind{t.kind}}
 	matches := make([]ir.Match, len(t.rules))
 	var namespaces, objects [][]requirement
@@ -52,14 +52,14 @@ func (t *target) filter(ownNamespace string, all []*target) (filter, error) {
 		name string
 		test *celgen.Node
 	}{
-		{"kind-has-mutations", t.kindTest(all)},
+		{"kind-has-mutations", t.kindTest(all, unsent)},
 		{"namespace-not-excluded", subject.OutsideOf(patterns)},
 		{"some-mutation-matches", t.matchTest(subject, excluded)},
 	} {
 		if condition.test.IsBool(true) {
 			continue
 		}
-		text, err := celgen.Text(name, celgen.AsBool(condition.test))
+		text, err := celgen.Text(baseName, celgen.AsBool(condition.test))
 		if err != nil {
 			return f, err
 		}
@@ -111,13 +111,13 @@ func weakest(selectors [][]requirement) []requirement {
 func sortedSet(values []string) []string { return slices.Compact(slices.Sorted(slices.Values(values))) }
 
 // kindTest leaves a kind that has a target of its own to that target, which asks
-// for the right version, so that the runtime is called once.
-func (t *target) kindTest(all []*target) *celgen.Node {
+// for the right version, so that the runtime is called once. The unsent kinds are left out too.
+func (t *target) kindTest(all []*target, unsent []ir.Kind) *celgen.Node {
 	sent := t.kind
 	if admission.NeedsKindTest([]ir.Kind{sent}) {
 		sent.Kind = ir.Any
 	}
-	var narrower []ir.Kind
+	narrower := slices.DeleteFunc(slices.Clone(unsent), func(kind ir.Kind) bool { return !t.kind.Overlaps(kind) })
 	for _, other := range all {
 		if other.subresource == t.subresource && t.strictlyCovers(other.kind) {
 			narrower = append(narrower, other.kind)

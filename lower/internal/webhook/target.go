@@ -24,7 +24,7 @@ func (d *deployment) targets() []*target {
 	for _, mutation := range d.program.Mutations {
 		for i := range mutation.Rules {
 			rule := &mutation.Rules[i]
-			if len(rule.Create)+len(rule.Update) == 0 {
+			if len(rule.Create)+len(rule.Update) == 0 || ir.NeverAdmitted(rule.Kind.Group, rule.Kind.Kind) {
 				continue
 			}
 			rules = append(rules, rule)

@@ -17,26 +17,37 @@ import (
 	"admitc.dev/admitc/compiler/spec"
 )
 
-// name is that of every object which there is just one of.
-const name = "admitc-webhook"
+// baseName is that of every object which there is just one of, without the instance.
+const baseName = "admitc-webhook"
 
 // deployment is what the objects are made from.
 type deployment struct {
 	spec.Webhook
-	namespace string
-	program   *ir.Program
+	settings        compiler.Settings
+	name, namespace string
+	program         *ir.Program
 	// pos is where to report what concerns the runtime as a whole.
 	pos   diag.Pos
 	posOf func(mutation string) diag.Pos
 	found diag.List
 }
 
-// Lower returns the runtime's objects, the webhook configuration and the bundle
-// for some of a program's mutations. Without mutations there is only an empty bundle.
-func Lower(program *compiler.Program, mutations []ir.Mutation) (workload, configuration []runtime.Object, encoded []byte, _ diag.List) {
+// Runtime is all that the webhook back end emits.
+type Runtime struct {
+	Workload, Configuration []runtime.Object
+	Bundle                  []byte
+	// Own recognises Workload, and what controllers make of it.
+	Own *Own
+}
+
+// Lower returns the runtime for some of a program's mutations. Without mutations
+// there is only an empty bundle.
+func Lower(program *compiler.Program, mutations []ir.Mutation) (Runtime, diag.List) {
 	settings := program.Settings()
 	d := &deployment{
 		Webhook:   settings.Environment.Webhook,
+		settings:  settings,
+		name:      settings.Named(baseName),
 		namespace: settings.WebhookNamespace,
 		program:   &ir.Program{Mutations: mutations, Providers: usedProviders(program.IR().Providers, mutations)},
 		posOf:     func(mutation string) diag.Pos { return program.MutationPos(mutation, eval.Whole) },
@@ -46,7 +57,7 @@ func Lower(program *compiler.Program, mutations []ir.Mutation) (workload, config
 		d.pos = cmp.Or(d.pos, d.posOf(mutations[0].Name))
 	}
 	if d.found = d.Check(); d.found.HasErrors() {
-		return nil, nil, nil, d.found
+		return Runtime{Own: &Own{}}, d.found
 	}
 	encoded, err := bundle.Encode(d.program)
 	if err != nil {
@@ -54,13 +65,27 @@ func Lower(program *compiler.Program, mutations []ir.Mutation) (workload, config
 	} else if len(encoded) > bundle.MaxSize {
 		d.found.Errorf(diag.Unsupported, d.pos, "the bundle has %d MiB, and the runtime reads up to %d", len(encoded)>>20, bundle.MaxSize>>20)
 	}
+	result := Runtime{Bundle: encoded, Own: &Own{}}
 	if hooks := d.hooks(); len(hooks) > 0 && !d.found.HasErrors() {
-		configuration = []runtime.Object{d.configuration(hooks)}
-		if !d.URL.Given() {
-			workload = d.workload(encoded)
+		if err := d.complete(&result, hooks, program.IR().Unmutated); err != nil {
+			d.found.Errorf(diag.Unsupported, d.pos, "%v", err)
 		}
 	}
-	return workload, configuration, encoded, d.found
+	return result, d.found
+}
+
+// complete adds the objects that bring requests to the bundle.
+func (d *deployment) complete(result *Runtime, hooks []*hook, unmutated []ir.Exception) error {
+	if !d.URL.Given() {
+		result.Workload = d.workload(result.Bundle)
+	}
+	if err := result.Own.describe(d.namespace, result.Workload); err != nil {
+		return err
+	}
+	admitting := result.Own.Admit(ir.Program{Mutations: d.program.Mutations, Unmutated: unmutated})
+	configuration, err := d.configuration(hooks, admitting.Unmutated)
+	result.Configuration = []runtime.Object{configuration}
+	return err
 }
 
 func usedProviders(providers []ir.Provider, mutations []ir.Mutation) []ir.Provider {

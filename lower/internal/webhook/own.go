@@ -1,0 +1,208 @@
+package webhook
+
+import (
+	"regexp"
+	"slices"
+
+	"k8s.io/apimachinery/pkg/api/meta"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+
+	"admitc.dev/admitc/compiler/celast"
+	"admitc.dev/admitc/compiler/kube"
+	"admitc.dev/admitc/compiler/runtime/ir"
+)
+
+// Own recognises the objects that the runtime needs in order to start: those that
+// are emitted, and those that controllers make of them. No rule may keep them out,
+// or the runtime could never replace a Pod. A label proves nothing, so they are
+// known by namespace, kind and name, and by the content that could do harm.
+type Own struct {
+	namespace string
+	objects   []ownObject
+}
+
+type ownObject struct {
+	kind ir.Kind
+	// test is a condition on the name subject. It cannot fail.
+	test *celast.Node
+	// derived objects come from a controller, which also deletes them.
+	derived bool
+}
+
+const subject = "subject"
+
+func (o *Own) describe(namespace string, workload []runtime.Object) error {
+	o.namespace = namespace
+	for _, object := range workload {
+		metadata, err := meta.Accessor(object)
+		if err != nil {
+			return err
+		}
+		content, err := runtime.DefaultUnstructuredConverter.ToUnstructured(object)
+		if err != nil {
+			return err
+		}
+		gvk := object.GetObjectKind().GroupVersionKind()
+		o.addEmitted(gvk.Group, gvk.Kind, metadata.GetName(), metadata.GetNamespace() != "", content)
+	}
+	return nil
+}
+
+func (o *Own) addEmitted(group, kind, name string, namespaced bool, content fields) {
+	test := named(name)
+	same := func(field string) *celast.Node {
+		return celast.Equals(celast.Ident(subject).FindOr([]string{field}, celast.Dyn(celast.Literal(nil))), celast.Dyn(celast.Literal(content[field])))
+	}
+	switch kind {
+	case "ConfigMap": // the next bundle is applied while these policies are still in force
+		test = namedLike(regexp.QuoteMeta(bundleDigest.ReplaceAllString(name, "")) + bundleDigest.String())
+		o.add("", "ConfigMap", true, true, named("kube-root-ca.crt"))
+	case "ServiceAccount":
+		o.add("", "ServiceAccount", true, true, named("default"))
+	case "ClusterRole":
+		test = celast.And(test, same("rules"), celast.Snippet("!has(subject.aggregationRule)"))
+	case "ClusterRoleBinding":
+		test = celast.And(test, same("roleRef"), same("subjects"))
+	case "Service":
+		test = celast.And(test, celast.Snippet(`subject.?spec.?type.orValue("ClusterIP") == "ClusterIP" && !subject.?spec.?externalIPs.hasValue()`))
+		o.add("", "Endpoints", true, true, named(name))
+		o.add("discovery.k8s.io", "EndpointSlice", true, true, ownedBy("Service", celast.Snippet("owner.name == _0", celast.Literal(name))))
+	case "Certificate":
+		o.addForCertificate(name, content)
+	case "Deployment":
+		test = celast.And(test, o.addForDeployment(name, content))
+	}
+	o.add(group, kind, namespaced, false, test)
+}
+
+// addForDeployment adds its children, and returns the condition on its own content.
+func (o *Own) addForDeployment(name string, content fields) *celast.Node {
+	containers, _, _ := unstructured.NestedSlice(content, "spec", "template", "spec", "containers")
+	container, _ := containers[0].(fields)
+	runsOnlyTheImage := func(pod *celast.Node) *celast.Node {
+		return celast.Snippet(`["initContainers", "containers", "ephemeralContainers"].all(list,
+			_0.?spec[?list].orValue([]).all(c, c.?image.orValue("") == _1))`, pod, celast.Literal(container["image"]))
+	}
+	pod := celast.Ident(subject)
+	template := pod.FindOr([]string{"spec", "template"}, celast.Dyn(celast.Map(nil, nil)))
+	o.add("apps", "ReplicaSet", true, true,
+		celast.And(ownedBy("Deployment", celast.Snippet("owner.name == _0", celast.Literal(name))), runsOnlyTheImage(template)))
+	ofReplicaSet := kube.NamedAsChild(kube.GroupKind{Group: "apps", Kind: "Deployment"}, regexp.QuoteMeta(name), celast.Snippet("owner.name"), pod)
+	o.add("", "Pod", true, true, celast.And(ownedBy("ReplicaSet", ofReplicaSet), runsOnlyTheImage(pod)))
+	return runsOnlyTheImage(template)
+}
+
+// addForCertificate adds what cert-manager makes while it issues one.
+func (o *Own) addForCertificate(name string, content fields) {
+	secret, _, _ := unstructured.NestedString(content, "spec", "secretName")
+	ofCertificate := ownedBy("Certificate", celast.Snippet("owner.name == _0", celast.Literal(name)))
+	numbered := celast.And(namedLike(regexp.QuoteMeta(name)+"-[a-z0-9]{1,5}$"), ofCertificate)
+	// With another type, the server itself would put an account's token into it.
+	o.add("", "Secret", true, false, celast.And(celast.Or(named(secret), numbered),
+		celast.Snippet(`subject.?type.orValue("Opaque") in ["Opaque", "kubernetes.io/tls"]`)))
+	o.add("cert-manager.io", "CertificateRequest", true, false, numbered)
+}
+
+var bundleDigest = regexp.MustCompile(`-[0-9a-f]{16}(-[0-9a-f]{8})?$`)
+
+func nameOfSubject() *celast.Node { return celast.Snippet(`subject.?metadata.?name.orValue("")`) }
+
+func named(name string) *celast.Node { return celast.Equals(nameOfSubject(), celast.Literal(name)) }
+
+func namedLike(pattern string) *celast.Node {
+	return nameOfSubject().Call("matches", celast.Literal("^"+pattern))
+}
+
+func ownedBy(kind string, condition *celast.Node) *celast.Node {
+	return kube.HasOwner(celast.Ident(subject), celast.And(celast.Snippet("owner.kind == _0", celast.Literal(kind)), condition))
+}
+
+func (o *Own) add(group, kind string, namespaced, derived bool, test *celast.Node) {
+	plural, _ := meta.UnsafeGuessKindToResource(schema.GroupVersionKind{Kind: kind})
+	added := ownObject{ir.Kind{Group: group, Kind: kind, Resource: plural.Resource, Scope: ir.Cluster}, test, derived}
+	if namespaced {
+		added.kind.Scope = ir.Namespaced
+	}
+	o.objects = append(o.objects, added)
+}
+
+// exception covers the objects of one scope that are of the kinds, if there are any.
+func (o *Own) exception(scope ir.Scope, kinds []ir.Kind, deletes bool) []ir.Exception {
+	exception := ir.Exception{Name: "runtime"}
+	if scope == ir.Cluster {
+		exception.Name = "runtime-cluster-scoped"
+	} else {
+		exception.Match.Namespaces = []ir.Glob{ir.Glob(o.namespace)}
+	}
+	var emitted, derived []*celast.Node
+	sender := kube.ByWorkloadController()
+	for _, object := range o.objects {
+		if object.kind.Scope != scope || !slices.ContainsFunc(kinds, object.kind.Overlaps) {
+			continue
+		}
+		if !slices.Contains(exception.Kinds, object.kind) {
+			exception.Kinds = append(exception.Kinds, object.kind)
+		}
+		test := celast.And(celast.Snippet(`request.kind.kind == _0 && request.kind.group == _1`,
+			celast.Literal(object.kind.Kind), celast.Literal(object.kind.Group)), object.test)
+		if !object.derived {
+			emitted = append(emitted, test)
+			continue
+		}
+		if derived = append(derived, test); deletes || (object.kind.Kind != "Pod" && object.kind.Kind != "ReplicaSet") {
+			sender = kube.ByController()
+		}
+	}
+	if exception.Kinds == nil {
+		return nil
+	}
+	object, written := celast.Dyn(celast.Ident(ir.VarObject)), celast.Literal(true)
+	if deletes { // a policy against deletion still protects what was applied
+		object, written = celast.Snippet(`dyn(object != null ? object : oldObject)`), celast.Snippet(`request.operation != "DELETE"`)
+	}
+	holds := celast.Or(celast.And(written, celast.Or(emitted...)), celast.And(celast.Or(derived...), sender))
+	exception.Match.When = ir.NewExpr(celast.Substitute(holds, map[string]*celast.Node{subject: object}))
+	exception.Match.When.Total = true
+	return []ir.Exception{exception}
+}
+
+// Admit returns the program with Exceptions for the runtime's objects. Mutations
+// leave them alone too, since a changed image would make them strangers.
+func (o *Own) Admit(program ir.Program) ir.Program {
+	if len(o.objects) == 0 {
+		return program
+	}
+	program.Unmutated = slices.Clone(program.Unmutated)
+	for _, scope := range []ir.Scope{ir.Namespaced, ir.Cluster} {
+		var kinds []ir.Kind
+		for _, mutation := range program.Mutations {
+			for _, rule := range mutation.Rules {
+				if o.mayMatch(scope, rule.Match) {
+					kinds = append(kinds, rule.Kind)
+				}
+			}
+		}
+		program.Unmutated = append(program.Unmutated, o.exception(scope, kinds, false)...)
+	}
+	program.Policies = slices.Clone(program.Policies)
+	for i := range program.Policies {
+		policy := &program.Policies[i]
+		for _, scope := range []ir.Scope{ir.Namespaced, ir.Cluster} {
+			if policy.Generated || slices.Contains(policy.On, ir.Scale) || !o.mayMatch(scope, policy.Match) {
+				continue
+			}
+			for _, exception := range o.exception(scope, policy.Kinds, slices.Contains(policy.Operations, ir.Delete)) {
+				exception.Kinds = nil // When tests them
+				policy.Exceptions = append(slices.Clip(policy.Exceptions), exception)
+			}
+		}
+	}
+	return program
+}
+
+func (o *Own) mayMatch(scope ir.Scope, match ir.Match) bool {
+	return scope == ir.Cluster ||
+		(!ir.MatchesAny(match.ExcludeNamespaces, o.namespace) && (len(match.Namespaces) == 0 || ir.MatchesAny(match.Namespaces, o.namespace)))
+}
