@@ -19,6 +19,8 @@ type (
 	Program = prove.Program
 	// Edge says why one mutation runs before another.
 	Edge = prove.Edge
+	// Obligation is one thing that the proof has shown, and how.
+	Obligation = prove.Obligation
 	// Options is what a compilation knows beside the specs.
 	Options = check.Options
 	// Cluster is what a real API server has said of itself.
@@ -75,7 +77,6 @@ func CompileSet(set *spec.Set, options Options) (*Program, diag.List) {
 	if all.HasErrors() || len(set.Broken) > 0 {
 		return nil, all
 	}
-	program.IR().Unmutated = checked.Unmutated // a skip of the whole pass is no concern of the proof
 	return program, all
 }
 

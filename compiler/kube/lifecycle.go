@@ -6,12 +6,15 @@ var everyKindAssigned = parsePaths("status", "metadata.uid", "metadata.resourceV
 	"metadata.creationTimestamp", "metadata.deletionTimestamp", "metadata.deletionGracePeriodSeconds", "metadata.managedFields")
 
 var kindAssigned = map[GroupKind][]Path{
-	pod: parsePaths("metadata.name", "spec.nodeName"),
+	pod: parsePaths("metadata.name", "spec.nodeName", "spec.resources.requests",
+		"spec.containers.*.securityContext.appArmorProfile", "spec.initContainers.*.securityContext.appArmorProfile",
+		// These gain the labels that matchLabelKeys names.
+		"spec.affinity.podAffinity", "spec.affinity.podAntiAffinity", "spec.topologySpreadConstraints.*.labelSelector"),
 	service: parsePaths("spec.clusterIP", "spec.clusterIPs", "spec.ipFamilies", "spec.ipFamilyPolicy",
 		"spec.ports.*.nodePort", "spec.healthCheckNodePort"),
 	job:                           parsePaths("spec.selector"),
 	{"", "Namespace"}:             parsePaths("spec.finalizers"),
-	{"", "PersistentVolumeClaim"}: parsePaths("spec.volumeName"),
+	{"", "PersistentVolumeClaim"}: parsePaths("spec.volumeName", "spec.dataSource", "spec.dataSourceRef"),
 	{"certificates.k8s.io", "CertificateSigningRequest"}: parsePaths("spec.username", "spec.uid", "spec.groups", "spec.extra"),
 }
 

@@ -142,3 +142,13 @@ func changesOf(gk GroupKind, target Version) []change {
 	}
 	return all
 }
+
+// ImmutableKeys returns the keys of the map at path that may not change, although its others may. One may end in a *.
+func (k *Kind) ImmutableKeys(path Path) (keys []string) {
+	for _, c := range k.changes {
+		if c.oneOfMany() && slices.Equal(c.path[:len(c.path)-1], path) {
+			keys = append(keys, c.path[len(c.path)-1])
+		}
+	}
+	return keys
+}

@@ -11,6 +11,7 @@ import (
 func newVerifyCommand() *cobra.Command {
 	var flags specFlags
 	var format string
+	var obligations bool
 	cmd := &cobra.Command{
 		Use:   "verify PATH...",
 		Short: "Prove the specs, and show the order of the mutations and its reasons",
@@ -29,6 +30,9 @@ and what the proof assumes. JSON and SARIF are written whether or not the specs 
 			}
 			verdict := printDiagnostics(cmd, specs.Sources, result.Diagnostics)
 			proof := report.NewProof(result.Program, result.Diagnostics)
+			if obligations && result.Program != nil {
+				proof.Obligations = result.Program.Obligations()
+			}
 			formats := map[string]func(io.Writer) error{"text": proof.Text, "json": proof.JSON, "sarif": proof.SARIF, "mermaid": proof.Mermaid}
 			if err := formats[format](cmd.OutOrStdout()); err != nil {
 				return err
@@ -37,6 +41,7 @@ and what the proof assumes. JSON and SARIF are written whether or not the specs 
 		},
 	}
 	flags.register(cmd)
+	cmd.Flags().BoolVar(&obligations, "obligations", false, "list each obligation of the proof, with what discharged it")
 	addChoice(cmd, &format, "output", "o", "the format of the report", "text", "json", "sarif", "mermaid")
 	return cmd
 }

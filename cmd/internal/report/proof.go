@@ -19,6 +19,8 @@ type Proof struct {
 	Assumptions []string        `json:"assumptions"`
 	Policies    []string        `json:"policies"`
 	Diagnostics diag.List       `json:"diagnostics"`
+	// Obligations is the whole proof, which is listed only on request.
+	Obligations []compiler.Obligation `json:"obligations,omitempty"`
 }
 
 // GuardedStep is a step that is held to be a fixed point on each request.
@@ -43,7 +45,7 @@ func NewProof(program *compiler.Program, diags diag.List) Proof {
 		proof.Order = append(proof.Order, mutation.Name)
 		for _, rule := range mutation.Rules {
 			for _, step := range slices.Concat(rule.Create, rule.Update) {
-				if !step.Guarded {
+				if !step.Guarded && !step.Rechecked {
 					continue
 				}
 				guarded := GuardedStep{mutation.Name, step.Index + 1, program.MutationPos(mutation.Name, step.Index)}
@@ -85,6 +87,12 @@ func (p Proof) Text(w io.Writer) error {
 		for _, detail := range details[name] {
 			fmt.Fprintf(&text, "       %s\n", detail)
 		}
+	}
+	if len(p.Obligations) > 0 {
+		text.WriteString("Obligations:\n")
+	}
+	for _, o := range p.Obligations {
+		fmt.Fprintf(&text, "  %s: %s of %s at %s, by %s\n", o.Scope, o.Kind, strings.Join(o.Steps, " and "), o.Place, o.By)
 	}
 	if len(p.Assumptions) > 0 {
 		text.WriteString("Assumed:\n  - " + strings.Join(p.Assumptions, "\n  - ") + "\n")

@@ -46,6 +46,10 @@ type Facts struct {
 	Accesses []Access
 	// Tested holds the places whose presence the expression tests.
 	Tested map[string]bool
+	// Guarded is those of them that it tests without needing them to be there.
+	Guarded map[string]bool
+	// MapWalks are the macros that make a list from a map.
+	MapWalks []*celast.Node
 
 	types map[*celast.Node]kube.Type
 }
@@ -81,7 +85,7 @@ type analysis struct {
 
 func newAnalysis(scope Scope) *analysis {
 	return &analysis{
-		Facts:     Facts{Faults: map[*celast.Node]string{}, Tested: map[string]bool{}, types: map[*celast.Node]kube.Type{}},
+		Facts:     Facts{Faults: map[*celast.Node]string{}, Tested: map[string]bool{}, Guarded: map[string]bool{}, types: map[*celast.Node]kube.Type{}},
 		outermost: scope, variables: map[string]Shape{}, seen: map[string]bool{},
 	}
 }
@@ -107,13 +111,15 @@ func (a *analysis) read(shape Shape) {
 // test accounts for the presence of the shape's places.
 func (a *analysis) test(shape Shape) {
 	a.record(shape.Places, true)
-	a.noteTested(shape)
+	a.noteTested(shape, true)
 }
 
-func (a *analysis) noteTested(shape Shape) {
+// noteTested takes in the parents too. Those of a plain has(a.b.c) are not guarded: it fails without a.b.
+func (a *analysis) noteTested(shape Shape, guardsParents bool) {
 	for _, place := range shape.Places {
+		a.Guarded[place.String()] = true
 		for ; len(place.Path) > 0; place.Path = place.Path[:len(place.Path)-1] {
-			a.Tested[place.String()] = true
+			a.Tested[place.String()], a.Guarded[place.String()] = true, a.Guarded[place.String()] || guardsParents
 		}
 	}
 }
@@ -244,7 +250,9 @@ func (a *analysis) call(n *celast.Node, scope Scope) Shape {
 	case n.Name == operators.LogicalAnd, n.Name == operators.LogicalOr:
 		a.junction(n, scope)
 	case isHas(n):
-		a.test(a.member(n.Args[0], scope, false))
+		tested := a.member(n.Args[0], scope, false)
+		a.record(tested.Places, true)
+		a.noteTested(tested, isOptional(n.Args[0]))
 	case n.Name == "dyn" && len(n.Args) == 1:
 		return a.shape(n.Args[0], scope)
 	case n.Name == "size" && len(n.Args) == 1:

@@ -28,6 +28,9 @@ func (a *analysis) compare(n *celast.Node, scope Scope) {
 			a.test(shape)
 		default:
 			a.read(shape)
+			if side.IsCall("orValue") && isEquality(n) && side.Args[0].Same(other) == n.IsCall(operators.NotEquals) {
+				a.noteTested(shape, true) // the comparison is false for the fallback
+			}
 			// A fallback or a branch may well be of another type than the field.
 			if side.Kind != celast.CallKind {
 				a.compareTypes(n, shape, other)

@@ -9,6 +9,7 @@ import (
 func (a *analysis) macro(n *celast.Node, scope Scope) Shape {
 	declared := n.Binds()
 	target := a.shape(n.Target, scope)
+	a.noteMapWalk(n, target)
 	var bound Shape
 	if n.Name == "optMap" || n.Name == "optFlatMap" {
 		a.test(target)

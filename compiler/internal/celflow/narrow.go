@@ -51,7 +51,7 @@ func (a *analysis) junction(n *celast.Node, scope Scope) {
 	}
 	for i, test := range tests {
 		if isHas(test) && slices.ContainsFunc(tests, func(other *celast.Node) bool { return looksInto(other, test.Args[0]) }) {
-			a.noteTested(a.member(test.Args[0], scope, false))
+			a.noteTested(a.member(test.Args[0], scope, false), isOptional(test.Args[0]))
 		} else {
 			a.read(a.shape(terms[i], scope))
 		}

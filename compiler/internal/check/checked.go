@@ -71,3 +71,11 @@ type Settings struct {
 	ExcludeNamespaces []ir.Glob
 	Fused             bool
 }
+
+// PartPos returns the position of a step or check, or of the spec's name if it has none of that index.
+func (o Origin) PartPos(index int) diag.Pos {
+	if index < 0 || index >= len(o.Parts) {
+		return o.Pos
+	}
+	return o.Parts[index]
+}

@@ -131,6 +131,7 @@ func (d *draft) editItems() {
 		one, several = ir.Remove, ir.RemoveAll
 	}
 	schema := d.kind.schemaAt(d.whole)
+	keys := mapped(identity(schema), func(key ir.KeyField) ir.KeyField { return droppable(key, schema) })
 	items := all.Items()
 	if items == nil {
 		if all.Expr == nil {
@@ -138,12 +139,12 @@ func (d *draft) editItems() {
 		} else if len(schema.Keys) == 0 {
 			d.requireStoredAsWritten(schema.Elem)
 		}
-		d.edit(several, d.whole, all).Identity = identity(schema)
+		d.edit(several, d.whole, all).Identity = keys
 	}
 	for _, item := range items {
 		switch selector, found := d.finder(item, d.whole); {
 		case !found:
-			d.edit(several, d.whole, listOf([]ir.Value{item})).Identity = identity(schema)
+			d.edit(several, d.whole, listOf([]ir.Value{item})).Identity = keys
 		case d.verb == remove:
 			d.edit(one, d.whole.Join(selector), ir.Value{})
 		default:

@@ -40,6 +40,8 @@ type kindEnv struct {
 	repeats float64
 	// reads collects what is read here, and in the envs derived from it.
 	reads *[]ir.Read
+	// needed collects likewise the places without which an expression fails.
+	needed *[]ir.Read
 }
 
 // derive returns a context that can gain names and knowledge of its own.
@@ -82,11 +84,15 @@ func (s *exprContext) unfailing(node *celast.Node) (guarded *celast.Node, total 
 func (s *exprContext) compile(node *celast.Node) (*ir.Expr, typing) {
 	var reads []ir.Read
 	var results []kube.Type
+	var mapWalks []*celast.Node
 	for _, v := range s.envs {
 		facts := celflow.Analyze(node, v.scope)
-		reads = s.learn(v, facts, reads)
-		results = append(results, facts.Result.Type())
 		s.lint(v, facts)
+		reads = s.learn(v, facts, reads)
+		results, mapWalks = append(results, facts.Result.Type()), append(mapWalks, facts.MapWalks...)
+	}
+	if s.sortsMapWalks {
+		node = celflow.SortMapWalks(node, mapWalks)
 	}
 	expr, result := s.emit(node)
 	expr.Reads = reads
@@ -107,6 +113,11 @@ func (s *exprContext) learn(v *kindEnv, facts *celflow.Facts, reads []ir.Read) [
 		}
 	}
 	maps.Copy(v.present, facts.Tested)
+	for _, access := range facts.Accesses {
+		if place := access.Parent.Field(access.Field); place.Root == ir.VarObject && (v.mayLack(access) || isCustomSpec(place, v.kind)) {
+			*v.needed = append(*v.needed, ir.Read{Root: place.Root, Path: place.Path, Shallow: true})
+		}
+	}
 	*v.reads = append(*v.reads, facts.Reads...)
 	if len(reads) == 0 {
 		return facts.Reads

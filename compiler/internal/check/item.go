@@ -30,6 +30,8 @@ func (d *draft) finder(item ir.Value, list ir.Path) (ir.Segment, bool) {
 			return ir.Segment{}, false
 		case !stated:
 			value = ir.Value{Const: key.Default}
+		case !value.IsConst():
+			key = droppable(key, schema)
 		}
 		items.Where = append(items.Where, ir.Key{KeyField: key, Value: value})
 	}
@@ -174,4 +176,54 @@ func storedExpr(value ir.Value, stored any, schema *kube.Schema) (form *celast.N
 		form = celast.Literal(stored)
 	}
 	return form, vanishing
+}
+
+// withDefaults returns an item of a list without keys as the server will store it, as far as
+// that is known. Such items are compared as a whole, so two spellings of one would be two items.
+func (d *draft) withDefaults(item ir.Value, at ir.Path) ir.Value {
+	schema := d.kind.schemaAt(at)
+	if item.Fields() == nil || schema == nil || !d.kind.facts.Builtin {
+		return item
+	}
+	stored, err := schema.Normalize(ir.Clone(constantPart(item)))
+	fields, isMap := stored.(map[string]any)
+	if err != nil || !isMap {
+		return item // the value has its own error
+	}
+	for _, written := range d.kind.facts.ServerWrites() {
+		for _, from := range written.From {
+			if len(from) > len(at) && within(at, from[:len(at)]...) && item.Part(from[len(at):]...).IsOpaque() &&
+				len(written.Path) > len(at) && item.Part(written.Path[len(at):]...).IsAbsent() {
+				d.Errorf(diag.Unproven, d.valuePos(), "the server derives %s of this item from %s, which is computed, so the item might not "+
+					"be found again", written.Path[len(written.Path)-1], from[len(from)-1]).Fix = "give both fields"
+			}
+		}
+	}
+	filled := ir.Value{Const: fields}.Fields()
+	for name, field := range item.Map {
+		if !field.IsConst() {
+			filled[name] = field
+		}
+	}
+	return mapOf(filled)
+}
+
+// constantPart returns the fields of a map that have nothing computed in them.
+func constantPart(item ir.Value) map[string]any {
+	constant := map[string]any{}
+	for name, field := range item.Fields() {
+		if field.IsConst() {
+			constant[name] = field.Const
+		}
+	}
+	return constant
+}
+
+// droppable returns a key whose value is computed. If that comes out empty the server drops the
+// field, so an item without it must count as having the empty text.
+func droppable(key ir.KeyField, list *kube.Schema) ir.KeyField {
+	if field := list.Elem.At(key.Field); key.Default == nil && field != nil && field.OmitZero && field.Type == kube.String {
+		key.Default = ""
+	}
+	return key
 }

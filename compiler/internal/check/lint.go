@@ -20,7 +20,7 @@ func (s *exprContext) lint(v *kindEnv, facts *celflow.Facts) {
 	for _, access := range facts.Accesses {
 		field := access.Parent.Field(access.Field)
 		name := field.String()
-		if access.Node.Origin.Source == nil || facts.Tested[name] || v.present[name] || !v.mayLack(access) {
+		if access.Node.Origin.Source == nil || facts.Guarded[name] || v.present[name] || !v.mayLack(access) {
 			continue
 		}
 		s.unguarded = append(s.unguarded, unguardedRead{access.Node, name, v.kind})
@@ -97,4 +97,9 @@ func givesLabelValue(node *celast.Node, scope celflow.Scope) bool {
 		namespaceName := slices.Contains([]string{"request.namespace", "object.metadata.namespace", "namespaceObject.metadata.name"}, p.String())
 		return !namespaceName && (len(p.Path) == 0 || !holdsLabelValues(p.Path[:len(p.Path)-1]))
 	})
+}
+
+// isCustomSpec reports the spec of a custom kind, which is usually there but which nothing requires.
+func isCustomSpec(place celflow.Place, k kind) bool {
+	return !k.facts.Builtin && !within(place.Path, "metadata") && len(place.Path) > 0 && place.Path[0].Field == "spec"
 }

@@ -37,7 +37,7 @@ type mutation struct {
 
 func (c *checker) rules(written spec.Mutation, settings spec.MutationSettings, checked *Mutation) {
 	m := &mutation{source: c.newSource(written.Name.Value, c.params(written.Params, settings.Params)), Mutation: written}
-	m.untyped = written.Semantics.Untyped
+	m.untyped, m.sortsMapWalks = written.Semantics.Untyped, true
 	m.declare(written.Variables, false)
 	for _, predecessor := range written.After {
 		c.refer(mutationKind, predecessor)
@@ -94,7 +94,10 @@ func (m *mutation) rulesFor(k kind) []ir.Rule {
 	}
 	exceptions := m.exceptionsFrom(mutationKind, m.name, at)
 	main.Exceptions = exceptions.compiled
-	matchReads := slices.Clone(*at.envs[0].reads)
+	matchReads := slices.Concat(*at.envs[0].reads, selectedLabels(main.Match, k))
+	for _, exception := range main.Exceptions {
+		matchReads = append(matchReads, selectedLabels(exception.Match, k)...)
+	}
 
 	exceptions.noteLookAlikes([]kind{k}, "", func(kube.GroupKind) bool { return false })
 	isChild := exceptions.storedChild(k)

@@ -29,7 +29,7 @@ func (s *source) newContext(match ir.Match, kinds ...kind) *exprContext {
 	return &exprContext{
 		source: s, bindings: map[string]*celast.Node{}, compiled: new([]*celast.Node),
 		envs: mapped(kinds, func(k kind) *kindEnv {
-			v := &kindEnv{kind: k, present: map[string]bool{}, repeats: 1, reads: new([]ir.Read)}
+			v := &kindEnv{kind: k, present: map[string]bool{}, repeats: 1, reads: new([]ir.Read), needed: new([]ir.Read)}
 			v.scope = celflow.Scope{Variables: s.shared, Names: map[string]celflow.Shape{
 				ir.VarObject:    celflow.At(k.objectAt(nil)),
 				ir.VarOldObject: celflow.At(celflow.Place{Root: ir.VarOldObject, Schema: k.facts.Schema}),

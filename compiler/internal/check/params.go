@@ -127,13 +127,24 @@ func (s *source) constantValue(node *celast.Node) (spec.Value, bool) {
 	return spec.Value{}, false
 }
 
-// withDynParams hides the types of params, which would have none if they were
-// not compiled in: [params.a, object.b] is a fine list.
+// withDynParams hides the types of params where CEL asks for one type although the values
+// need none: [params.a, object.b] is a fine list. Elsewhere a scalar is typed as a literal is.
 func (s *source) withDynParams(node *celast.Node) *celast.Node {
-	return celast.Rewrite(node, func(n *celast.Node, _ celast.Bound) *celast.Node {
-		if c := s.constants[n]; c != nil && !c.optional {
-			return celast.Dyn(n)
+	var hide func(n, parent *celast.Node) *celast.Node
+	hide = func(n, parent *celast.Node) *celast.Node {
+		c := s.constants[n]
+		if c == nil || c.optional {
+			inPart := func(part *celast.Node) *celast.Node { return hide(part, n) }
+			return n.MapParts(inPart, inPart)
 		}
-		return nil
-	})
+		isSentinel := (parent.IsCall(operators.Equals) || parent.IsCall(operators.NotEquals)) &&
+			parent.Args[0].Kind == celast.LiteralKind && parent.Args[1].Kind == celast.LiteralKind
+		isAmongOthers := parent.Kind != celast.CallKind || parent.IsCall(operators.Conditional) || parent.IsCall("orValue")
+		_, isText := c.value.Scalar.(string)
+		if _, isBool := c.value.Scalar.(bool); s.untyped || !isText && !isBool || isSentinel || isAmongOthers {
+			return celast.Dyn(n) // numbers compare across int and double
+		}
+		return n
+	}
+	return hide(node, celast.List())
 }

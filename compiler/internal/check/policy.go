@@ -89,7 +89,8 @@ func (p *policy) compile(kinds []kind, onScale bool) (ir.Policy, []*kindEnv) {
 	compiled.Exceptions = exceptions.compiled
 	ownReads := effects.Reads(compiled.Match.When)
 	for index, written := range p.Checks {
-		for _, check := range p.check(written, at.derive(), compiled.On, exceptions) {
+		checks := p.check(written, at.derive(), compiled.On, exceptions)
+		for _, check := range append(checks, p.onEnteringMatch(written, at.derive(), &compiled, exceptions)...) {
 			check.Index = index
 			compiled.Checks = append(compiled.Checks, check)
 			ownReads = append(ownReads, effects.Reads(append(check.Message.Exprs(), check.When, check.Require, check.Violations)...)...)

@@ -181,3 +181,34 @@ func (s *exprContext) loop(list *celast.Node) ir.Expr {
 	expr.Total = true
 	return *expr
 }
+
+// onEnteringMatch returns the check for a whole Pod that an added ephemeral container brings into
+// the match, or out of an Exception. No earlier request has judged any part of such a Pod.
+func (p *policy) onEnteringMatch(written spec.Check, at *exprContext, compiled *ir.Policy, exceptions *applied) []ir.Check {
+	sees := func(match ir.Match) bool {
+		return slices.ContainsFunc(effects.Reads(match.When), readsEphemeralContainers)
+	}
+	byException := slices.ContainsFunc(compiled.Exceptions, func(e ir.Exception) bool { return sees(e.Match) })
+	if !slices.Contains(compiled.On, ir.EphemeralContainers) || p.Semantics.WholePod || !byException && !sees(compiled.Match) {
+		return nil
+	}
+	at.bindings[nameJudged] = at.bindings[nameContainers]
+	checks := p.check(written, at, []string{ir.MainResource}, exceptions)
+	for i := range checks {
+		checks[i].On = []string{ir.EphemeralContainers}
+		if byException {
+			continue
+		}
+		stored := map[string]*celast.Node{
+			ir.VarObject: celast.Ident(ir.VarOldObject), namePod: celast.Ident(nameOldPod), nameContainers: celast.Ident(nameOldContainers),
+		}
+		when := celast.Not(celast.Substitute(p.inline(p.parse(p.Match.When), true), stored))
+		if written.When.Given() {
+			when = celast.If(when, p.parse(written.When), celast.Literal(false))
+		}
+		reads := effects.Reads(checks[i].When)
+		checks[i].When, _ = at.emit(when)
+		checks[i].When.Reads = reads
+	}
+	return checks
+}

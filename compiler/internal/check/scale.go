@@ -25,7 +25,7 @@ func (p *policy) scaledKinds(main ir.Policy, envs []*kindEnv) []kind {
 		return nil
 	}
 	var scaled []kind
-	for _, v := range envs {
+	for _, v := range p.withCoveredKinds(envs) {
 		if !v.kind.facts.Scale || !slices.ContainsFunc(*v.reads, v.kind.readsReplicas) {
 			continue
 		}
@@ -66,4 +66,15 @@ func (k kind) scaleHolds(read ir.Read) bool {
 	}
 	return within(read.Path, "metadata", "name") || within(read.Path, "metadata", "namespace") ||
 		(read.Shallow && (len(read.Path) == 0 || (len(read.Path) == 1 && read.Path[0].Field != "status")))
+}
+
+// withCoveredKinds puts in place of a wildcard the kinds that it covers, with what is read of it.
+func (p *policy) withCoveredKinds(envs []*kindEnv) (all []*kindEnv) {
+	for _, v := range envs {
+		all = append(all, v)
+		for _, k := range p.covered(v.kind) {
+			all = append(all, &kindEnv{kind: k, reads: v.reads})
+		}
+	}
+	return all
 }

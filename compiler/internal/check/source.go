@@ -10,16 +10,15 @@ import (
 	"admitc.dev/admitc/compiler/spec"
 )
 
-// maxExprNodes bounds what inlining variables can make of an expression.
-const maxExprNodes = 20_000
-
 // source reads the CEL of one spec, and compiles in its params and variables.
 type source struct {
 	*checker
 	name string
 	// untyped CEL is not held to schemas, nor to the fields of params.
 	untyped bool
-	params  *constant
+	// sortsMapWalks is set in a mutation, whose result must be the same on every engine and in every pass.
+	sortsMapWalks bool
+	params        *constant
 	// declared names the variables, in order.
 	declared  []string
 	variables map[string]*celast.Node
@@ -93,54 +92,6 @@ func (s *source) parse(text spec.Text) *celast.Node {
 	}
 	s.parsed[key] = node
 	return node
-}
-
-// inline replaces variables by their definitions: those not shared, or all.
-func (s *source) inline(node *celast.Node, all bool) *celast.Node {
-	definitions := map[string]*celast.Node{}
-	// Going by way of a name lets Substitute guard against capture.
-	named := celast.Rewrite(node, func(n *celast.Node, bound celast.Bound) *celast.Node {
-		name, isVariable := variableName(n)
-		switch {
-		case !isVariable || bound.Has(ir.VarVariables):
-			return nil
-		case s.variables[name] == nil:
-			s.Errorf(diag.CEL, position(n), "no variable %q is declared before this%s", name, diag.DidYouMean(name, s.declared))
-			return unreadable
-		case s.shared[name] != nil && !all:
-			return n
-		case all:
-			definitions["@"+name] = s.inline(s.variables[name], true)
-		default:
-			definitions["@"+name] = s.variables[name]
-		}
-		return celast.Ident("@" + name)
-	})
-	inlined, size := celast.Substitute(named, definitions), 0
-	inlined.Walk(func(*celast.Node) bool { size++; return size <= maxExprNodes })
-	if size > maxExprNodes && len(definitions) > 0 {
-		s.Errorf(diag.CEL, position(node), "with its variables written out, the expression has over %d terms", maxExprNodes)
-		return unreadable
-	}
-	return inlined
-}
-
-// leadsTo reports whether an expression uses the name, or a variable that does.
-func (s *source) leadsTo(node *celast.Node, name string, seen map[string]bool) bool {
-	found := node.Uses(name)
-	node.Walk(func(n *celast.Node) bool {
-		if variable, ok := variableName(n); ok && s.variables[variable] != nil && !seen[variable] {
-			seen[variable] = true
-			found = found || s.leadsTo(s.variables[variable], name, seen)
-		}
-		return !found
-	})
-	return found
-}
-
-func variableName(n *celast.Node) (string, bool) {
-	name, named := n.Field()
-	return name, named && !n.Optional && n.Target.IsIdent(ir.VarVariables)
 }
 
 // position returns where the node, or else the first of its parts, was written.

@@ -13,9 +13,19 @@ import (
 // image and nothing that was read at the context.
 func unchanged(at *exprContext, onScale bool) *ir.Expr {
 	var object, pod outline
+	var kept []*celast.Node
 	for _, v := range at.envs {
-		for _, read := range *v.reads {
-			if read.Root != ir.VarObject || v.kind.schemaAt(read.Path) == nil {
+		reads := slices.Clone(*v.reads)
+		for _, read := range *v.needed {
+			if len(selectors(read.Path)) > 0 {
+				reads = append(reads, read)
+			} else if term := stays(read.Path); v.mayDecide(read) && !slices.ContainsFunc(kept, term.Same) {
+				kept = append(kept, term)
+			}
+		}
+		for _, read := range reads {
+			// An untyped policy may read a field that the server has and the target's schema lacks.
+			if read.Root != ir.VarObject || v.kind.schemaAt(read.Path) == nil && !at.untyped {
 				continue
 			}
 			if v.kind.hasPod() && !onScale && within(read.Path, v.kind.facts.PodPath...) {
@@ -35,17 +45,31 @@ func unchanged(at *exprContext, onScale bool) *ir.Expr {
 	expr, _ := at.emit(celast.And(
 		object.same(celast.Ident(ir.VarObject), celast.Ident(ir.VarOldObject)),
 		pod.same(celast.Ident(namePod), celast.Ident(nameOldPod)),
-		containers.same(celast.Ident(nameContainers), celast.Ident(nameOldContainers))))
+		containers.same(celast.Ident(nameContainers), celast.Ident(nameOldContainers)),
+		celast.And(kept...)))
 	expr.Total = true
 	return expr
 }
 
+// stays is the condition that an UPDATE does not take away a place without which an expression fails.
+// Adding one can only turn a failure, which is a violation, into something else.
+func stays(path ir.Path) *celast.Node {
+	return celast.Or(celast.Ident(ir.VarObject).Has(path.Pattern()...), celast.Not(celast.Ident(ir.VarOldObject).Has(path.Pattern()...)))
+}
+
+// mayDecide reports whether a needed place can go without a change in what is compared anyway.
+func (v *kindEnv) mayDecide(needed ir.Read) bool {
+	return !slices.ContainsFunc(*v.reads, func(read ir.Read) bool {
+		return read.Root == ir.VarObject && within(needed.Path, read.Path.Pattern()...) && (!read.Shallow || len(read.Path) == len(needed.Path))
+	})
+}
+
 // outline is a set of paths, as a tree.
 type outline struct {
-	whole, presence bool
-	mayBeNull       bool
-	fields          map[string]*outline
-	items           *outline
+	whole, presence, length bool
+	mayBeNull               bool
+	fields                  map[string]*outline
+	items                   *outline
 }
 
 // add takes in a read, without the first skip segments of its path.
@@ -80,7 +104,9 @@ func (o *outline) takeContainers() *outline {
 			return &outline{}
 		}
 	}
-	maps.DeleteFunc(podSpec.fields, func(name string, _ *outline) bool { return slices.Contains(containerLists, name) })
+	// With two of the lengths, it still shows which list a container is in.
+	delete(podSpec.fields, regularContainers)
+	podSpec.fields[initContainers], podSpec.fields[ephemeralContainers] = &outline{length: true}, &outline{length: true}
 	return regular
 }
 
@@ -105,6 +131,9 @@ func (o *outline) parts(base *celast.Node, path []string) []*celast.Node {
 	}
 	for _, name := range slices.Sorted(maps.Keys(o.fields)) {
 		parts = append(parts, o.fields[name].parts(base, append(slices.Clip(path), name))...)
+	}
+	if o.length {
+		parts = append(parts, listAt(base, path, false).Call("size"))
 	}
 	if o.items != nil {
 		parts = append(parts, listAt(base, path, o.mayBeNull).Call("map", celast.Ident("x"), o.items.summary()))

@@ -34,14 +34,27 @@ type update struct {
 }
 
 func (d *draft) onUpdate(created ir.Step, forAllSteps mode, matchReads []ir.Read) []ir.Step {
-	u := update{draft: d, created: created, chosen: cmp.Or(mode(d.OnUpdate.Value), forAllSteps)}
-	own := created
-	own.Excuses = nil
-	u.volatile = d.kind.volatile(effects.Reads(own.Exprs()...))
 	for _, excuse := range created.Excuses {
 		matchReads = slices.Concat(matchReads, excuse.Items.Reads)
 	}
-	u.volatileMatch = d.kind.volatile(matchReads)
+	u := d.newUpdate(created, cmp.Or(mode(d.OnUpdate.Value), forAllSteps), matchReads)
+	if d.kind.isWildcard() {
+		return u.forEachKind(matchReads)
+	}
+	return u.byState()
+}
+
+func (d *draft) newUpdate(created ir.Step, chosen mode, matchReads []ir.Read) *update {
+	own := created
+	own.Excuses = nil
+	return &update{
+		draft: d, created: created, chosen: chosen,
+		volatile: d.kind.volatile(effects.Reads(own.Exprs()...)), volatileMatch: d.kind.volatile(matchReads),
+	}
+}
+
+// byState returns the steps, for each state of the stored object that they depend on.
+func (u *update) byState() []ir.Step {
 
 	mutability := u.mutability()
 	if u.chosen == always && !u.mayRunAlways(mutability) {
@@ -99,6 +112,7 @@ func (u *update) mayRunAlways(mutability kube.Mutability) bool {
 // steps returns the steps for a stored object in which the target is immutable, or is not.
 func (u *update) steps(immutable bool) []ir.Step {
 	step := u.created
+	step.Edits = mapped(step.Edits, u.sparingImmutableKeys)
 	switch u.mode(immutable) {
 	case never:
 		return nil

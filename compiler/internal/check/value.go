@@ -42,7 +42,11 @@ func (d *draft) value(value spec.Value, at ir.Path) ir.Value {
 		return d.mapValue(value, at)
 	case value.List != nil && d.holds(at, kube.List, value):
 		item := at.Join(ir.Segment{Items: &ir.Items{}})
-		return listOf(mapped(value.List, func(v spec.Value) ir.Value { return d.value(v, item) }))
+		items := mapped(value.List, func(v spec.Value) ir.Value { return d.value(v, item) })
+		if len(schema.Keys) == 0 {
+			items = mapped(items, func(v ir.Value) ir.Value { return d.withDefaults(v, item) })
+		}
+		return listOf(items)
 	case value.Scalar != nil:
 		return d.scalar(value, at, schema)
 	case value.Lookup == nil && value.Map == nil && value.List == nil:

@@ -2,8 +2,10 @@ package prove
 
 import (
 	"fmt"
+	"slices"
 
-	"admitc.dev/admitc/compiler/kube"
+	"admitc.dev/admitc/compiler/internal/prove/model"
+	"admitc.dev/admitc/compiler/internal/prove/place"
 	"admitc.dev/admitc/compiler/runtime/ir"
 )
 
@@ -12,30 +14,38 @@ func (p *prover) assume(format string, args ...any) {
 	p.assumptions = append(p.assumptions, fmt.Sprintf(format, args...))
 }
 
-func (p *prover) noteAssumptions(w *world) {
-	for _, s := range w.steps() {
-		for _, edit := range s.Edits {
-			edit.Value.Walk(func(part ir.Value) {
-				if part.Lookup != nil {
-					p.assume("provider %s always gives the same value for a key (%s)", part.Lookup.Provider, s.name())
-				}
-			})
+// noteAssumptions adds those that belong to no lemma, but to the model.
+func (p *prover) noteAssumptions() {
+	for _, m := range p.model.Mutations {
+		for _, source := range m.Inventory {
+			p.assume("the inventory %s does not change between two requests for one object (%s)", source.Name, m.Name)
 		}
-		if w.subresource == ir.MainResource && len(s.rule.Create) == 0 {
-			p.assume("%s is meant to change an object on its first UPDATE, since it skips CREATE", s.name())
+	}
+	for _, ks := range p.model.Scopes {
+		if !ks.IsWildcard() && !ks.Kind.Builtin && ks.Kind.Resource == "" && slices.ContainsFunc(ks.Steps(), usesCustomFields) {
+			p.assume("%s has no defaults, since its CRD is not among the inputs", ks.Name)
+		}
+		for _, s := range ks.Steps() {
+			for _, lookup := range s.Lookups() {
+				p.assume("provider %s always gives the same value for a key (%s)", lookup.Provider, s.Name())
+				if slices.ContainsFunc(s.AllWrites, func(w *model.Write) bool { return w.Value.Lookup == nil || s.KindScope().DropsZero(w.Path) }) {
+					p.assume("provider %s gives no empty value (%s)", lookup.Provider, s.Name())
+				}
+			}
+			if ks.Subresource == ir.MainResource && len(s.Rule.Create) == 0 {
+				p.assume("%s is meant to change an object on its first UPDATE, since it skips CREATE", s.Name())
+			}
+			if s.Pass == ks.Update && !s.Rule.Kind.Covers("", "Pod") && slices.ContainsFunc(s.Reads, mayMissName) {
+				p.assume("the objects of %s are created with a name, and not with generateName", s.Name())
+			}
 		}
 	}
 }
 
-// assumeStoredForm notes a computed value that is read, and that the server
-// would respell or drop if it were not in the form that it stores.
-func (p *prover) assumeStoredForm(w *write) {
-	world := w.step.pass.world
-	switch {
-	case !w.creates() || w.restores() || !isOpaque(w.value) || w.vanishes():
-	case world.typeAt(w.path) == kube.Quantity:
-		p.assume("%s computes %s in canonical form, such as 1 and not 1000m", w.step.name(), w.path)
-	case world.dropsZero(w.path):
-		p.assume("%s does not compute an empty %s", w.step.name(), w.path)
-	}
+func usesCustomFields(s *model.Step) bool { return !s.Touches(ir.Fields("metadata")) }
+
+// mayMissName reports whether the read is of the name, by an expression that goes on without one.
+func mayMissName(r *model.Read) bool {
+	return r.Root == ir.VarObject && r.Expr != nil && r.Expr.Total && place.SameLists(r.Path, place.NamePath) ||
+		r.Root == ir.VarRequest && place.SameLists(r.Path, ir.Fields("name"))
 }

@@ -1,6 +1,7 @@
 package prove_test
 
 import (
+	"fmt"
 	"os"
 	"path/filepath"
 	"regexp"
@@ -8,6 +9,8 @@ import (
 	"strings"
 	"testing"
 	"time"
+
+	"admitc.dev/admitc/compiler/internal/prove"
 
 	"admitc.dev/admitc/compiler"
 	"admitc.dev/admitc/compiler/diag"
@@ -64,4 +67,21 @@ func compileWithout(diff, sign string) (problems diag.List, printed string) {
 	sources := []spec.Source{source("specs.yaml", specs.String())}
 	_, problems = compiler.Compile(sources, compiler.Options{Now: time.Date(2026, 1, 1, 0, 0, 0, 0, time.UTC)})
 	return problems, diag.Printer{Lines: spec.Lines(sources)}.Text(problems)
+}
+
+func TestTheExampleOfTheProofPageHasThoseObligations(t *testing.T) {
+	page := readFile(t, "docs/proof.md")
+	_, specs, _ := strings.Cut(page, "```yaml\n")
+	specs, _, _ = strings.Cut(specs, "```")
+	program, problems := prove.Prove(checkedFrom(t, specs))
+	if program == nil {
+		t.Fatal(problems)
+	}
+	var got strings.Builder
+	for _, o := range filter(program.Obligations(), func(o prove.Obligation) bool { return strings.HasSuffix(o.Scope, "CREATE") }) {
+		fmt.Fprintf(&got, "%s: %s of %s at %s, by %s\n", o.Scope, o.Kind, strings.Join(o.Steps, " and "), o.Place, o.By)
+	}
+	if textBlock.FindStringSubmatch(page)[1] != got.String() {
+		t.Errorf("the page shows other obligations than:\n%s", &got)
+	}
 }

@@ -11,6 +11,7 @@ import (
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"admitc.dev/admitc/compiler/internal/prove"
 	"admitc.dev/admitc/compiler/kube"
 	"admitc.dev/admitc/compiler/runtime/eval"
 	"admitc.dev/admitc/compiler/runtime/ir"
@@ -26,6 +27,8 @@ type request struct {
 	Namespace, User string
 	Subresource     string
 	NamespaceLabels object
+	// Offline is set where no provider answers, as for a witness.
+	Offline bool
 }
 
 func text(value any) string {
@@ -86,6 +89,12 @@ func randomObject(kind *kube.Kind, fields []field, namespace string, seed, secon
 			third["name"], containers = []string{"u", "v", "w"}[name], append(containers, third)
 		}
 		put(o, slices.Concat(kind.PodPath, []string{"spec", "containers"}), containers)
+		if first := fill(object{"name": "init", "image": "z.io/init:1"}, true); below(4) == 0 {
+			put(o, slices.Concat(kind.PodPath, []string{"spec", "initContainers"}), []any{first})
+		}
+		if kind.Kind == "Job" {
+			put(o, slices.Concat(kind.PodPath, []string{"metadata", "labels"}), object{"a": []string{"u", "v"}[below(2)]})
+		}
 	}
 	return defaulted(kind, o)
 }
@@ -154,17 +163,7 @@ func newOracle(kind *kube.Kind, mutations []ir.Mutation, after map[string][]stri
 
 // run returns nil for a denial, and the very same map if nothing changed.
 func (o *oracle) run(evaluator *eval.Evaluator, r request, input object) (result object, changed bool) {
-	admission := &eval.Request{
-		Operation: ir.Create, Kind: metav1.GroupVersionKind{Group: o.kind.Group, Version: o.kind.Version, Kind: o.kind.Kind},
-		Name: "example", Subresource: r.Subresource, Namespace: r.Namespace, Object: ir.Clone(input), OldObject: r.Old,
-		NamespaceObject: func(context.Context) (object, error) {
-			return object{"metadata": object{"name": r.Namespace, "labels": r.NamespaceLabels}}, nil
-		},
-	}
-	admission.User.Username = r.User
-	if r.Old != nil {
-		admission.Operation = ir.Update
-	}
+	admission := r.admission(o.kind, input)
 	if evaluator == o.evaluator {
 		admission.Trace = func(e eval.Event) { o.active = append(o.active, e) }
 	}
@@ -384,4 +383,41 @@ func addsAnotherItem(removal loneStep, own ir.Path, other loneStep, written ir.P
 	return isWhole && slices.ContainsFunc(selector.Where, func(key ir.Key) bool {
 		return len(key.Field) == 1 && !ir.Equal(item[key.Field[0]], key.Value.Const)
 	})
+}
+
+func resolve(_ context.Context, _ string, keys []string) (map[string]eval.Answer, error) {
+	answers := map[string]eval.Answer{}
+	for _, key := range filter(keys, func(key string) bool { return key != "v" }) {
+		answers[key] = eval.Answer{Value: "u"}
+	}
+	return answers, nil
+}
+
+// breaksAssumption reports whether the request is one that the proof has said it leaves out.
+func (o *oracle) breaksAssumption(r request, program *prove.Program) bool {
+	result, _ := o.run(o.evaluator, r, r.Object)
+	return assumes(program, "some label") && len(ir.Value{Const: result}.Part("metadata", "labels").Fields()) == 0 ||
+		assumes(program, "may be refused by the server") && r.Old != nil && o.kind.IsPod && !ir.Equal(r.Old["spec"], r.Object["spec"])
+}
+
+func (r request) admission(kind *kube.Kind, input object) *eval.Request {
+	admission := &eval.Request{
+		Operation: ir.Create, Kind: metav1.GroupVersionKind{Group: kind.Group, Version: kind.Version, Kind: kind.Kind},
+		Name: "example", Subresource: r.Subresource, Namespace: r.Namespace, Object: ir.Clone(input), OldObject: r.Old,
+		NamespaceObject: func(context.Context) (object, error) {
+			return object{"metadata": object{"name": r.Namespace, "labels": r.NamespaceLabels}}, nil
+		},
+	}
+	admission.User.Username = r.User
+	if !r.Offline {
+		admission.Resolve = resolve
+	}
+	if r.Old != nil {
+		admission.Operation = ir.Update
+	}
+	return admission
+}
+
+func assumes(program *prove.Program, text string) bool {
+	return strings.Contains(strings.Join(program.Assumptions(), "\n"), text)
 }

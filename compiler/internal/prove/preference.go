@@ -5,27 +5,29 @@ import (
 	"maps"
 	"slices"
 
+	"admitc.dev/admitc/compiler/effects"
+	"admitc.dev/admitc/compiler/internal/lists"
+	"admitc.dev/admitc/compiler/internal/prove/model"
 	"admitc.dev/admitc/compiler/runtime/ir"
 )
 
 // preferences are pairs of mutations in which the first, by going first, may keep
 // an expression of the second from failing. Such an order decides only whether a
 // request is denied, so it yields to every edge that the proof needs.
-type preferences map[[2]*mutation]cause
+type preferences map[[2]*model.Mutation]model.Cause
 
 // findPreferences lists the stronger kind first.
 func (p *prover) findPreferences() {
-	p.preferences = []preferences{p.prefer(p.parentCreators), p.prefer(preemptors)}
+	p.preferences = []preferences{p.prefer(parentCreators), p.prefer(preemptors)}
 }
 
-func (p *prover) prefer(helpersOf func(*step) iter.Seq2[*step, cause]) preferences {
+func (p *prover) prefer(helpersOf func(*model.Step) iter.Seq2[*model.Step, model.Cause]) preferences {
 	found := preferences{}
-	for _, w := range p.worlds {
-		for _, s := range filter(w.steps(), (*step).mayFail) {
-			ahead := p.graph.reachable(s.mutation())
+	for _, ks := range p.model.Scopes {
+		for _, s := range lists.Filter(ks.Steps(), (*model.Step).MayFail) {
 			for helper, why := range helpersOf(s) {
-				pair := [2]*mutation{helper.mutation(), s.mutation()}
-				if _, known := found[pair]; !known && helper.rule != s.rule && !ahead[helper.mutation().id] {
+				pair := [2]*model.Mutation{helper.Owner(), s.Owner()}
+				if _, known := found[pair]; !known && helper.Rule != s.Rule && !p.graph.Leads(s.Owner(), helper.Owner()) {
 					found[pair] = why
 				}
 			}
@@ -34,18 +36,14 @@ func (p *prover) prefer(helpersOf func(*step) iter.Seq2[*step, cause]) preferenc
 	return found
 }
 
-func (s *step) mayFail() bool {
-	return s.Guarded || slices.ContainsFunc(s.allExprs(), func(expr *ir.Expr) bool { return !expr.Total })
-}
-
 // parentCreators yields the steps that create a map which s needs, as has(object.data.a) does.
-func (p *prover) parentCreators(s *step) iter.Seq2[*step, cause] {
-	return func(yield func(*step, cause) bool) {
-		for _, parent := range p.neededParents(s) {
-			why := cause{format: "%[1]s may create %[3]s, without which an expression of %[2]s fails", at: parent}
-			presence := &read{Read: ir.Read{Root: ir.VarObject, Path: parent, Shallow: true}, step: s}
-			for _, creator := range presence.writers() {
-				if creator.creates() && !yield(creator.step, why) {
+func parentCreators(s *model.Step) iter.Seq2[*model.Step, model.Cause] {
+	return func(yield func(*model.Step, model.Cause) bool) {
+		for _, parent := range s.NeededParents() {
+			why := model.Cause{Format: "%[1]s may create %[3]s, without which an expression of %[2]s fails", At: parent}
+			presence := &model.Read{Read: effects.Read{Read: ir.Read{Root: ir.VarObject, Path: parent, Shallow: true}}, Step: s}
+			for _, creator := range presence.Writers() {
+				if creator.Creates() && !yield(creator.Step, why) {
 					return
 				}
 			}
@@ -54,13 +52,13 @@ func (p *prover) parentCreators(s *step) iter.Seq2[*step, cause] {
 }
 
 // preemptors yields the steps that leave s nothing to evaluate: they remove its item, or fill in for its default.
-func preemptors(s *step) iter.Seq2[*step, cause] {
-	return func(yield func(*step, cause) bool) {
-		for _, own := range filter(s.writes, func(own *write) bool { return !own.stub }) {
-			for _, other := range s.pass.writes.overlapping(own.path) {
-				preempts := other.verb == removes && len(s.Each) > 0 || other.verb == sets && own.verb == fills && len(other.path) == len(own.path)
-				why := cause{format: "%[1]s may settle %[3]s, and so spare %[2]s an expression that can fail", at: other.path}
-				if preempts && !strangers(other.step, s) && !yield(other.step, why) {
+func preemptors(s *model.Step) iter.Seq2[*model.Step, model.Cause] {
+	return func(yield func(*model.Step, model.Cause) bool) {
+		for _, own := range lists.Filter(s.AllWrites, func(own *model.Write) bool { return !own.Stub }) {
+			for _, other := range own.Meeting() {
+				preempts := other.Verb == effects.Removes && len(s.Each) > 0 || other.Verb == effects.Sets && own.Verb == effects.Fills && len(other.Path) == len(own.Path)
+				why := model.Cause{Format: "%[1]s may settle %[3]s, and so spare %[2]s an expression that can fail", At: other.Path}
+				if preempts && !yield(other.Step, why) {
 					return
 				}
 			}
@@ -69,7 +67,7 @@ func preemptors(s *step) iter.Seq2[*step, cause] {
 }
 
 // compareOrders puts first the order that goes against fewer preferences.
-func (p *prover) compareOrders(a, b []*mutation) int {
+func (p *prover) compareOrders(a, b []*model.Mutation) int {
 	for _, kind := range p.preferences {
 		if difference := kind.ignoredBy(a) - kind.ignoredBy(b); difference != 0 {
 			return difference
@@ -78,11 +76,11 @@ func (p *prover) compareOrders(a, b []*mutation) int {
 	return 0
 }
 
-func (kind preferences) ignoredBy(order []*mutation) int {
+func (kind preferences) ignoredBy(order []*model.Mutation) int {
 	count := 0
 	for i, later := range order {
 		for _, earlier := range order[:i] {
-			if _, preferred := kind[[2]*mutation{later, earlier}]; preferred {
+			if _, preferred := kind[[2]*model.Mutation{later, earlier}]; preferred {
 				count++
 			}
 		}
@@ -94,22 +92,22 @@ func (kind preferences) ignoredBy(order []*mutation) int {
 func (p *prover) grantPreferences() {
 	exposed := map[string]bool{}
 	for _, kind := range p.preferences {
-		var added [][2]*mutation
+		var added [][2]*model.Mutation
 		for pair, why := range kind {
-			if p.graph.add(pair[0], pair[1], why) {
+			if p.graph.Add(pair[0], pair[1], why) {
 				added = append(added, pair)
 			}
 		}
-		component := p.graph.components()
+		component := p.graph.Components()
 		for _, pair := range added {
-			if component[pair[0].id] == component[pair[1].id] {
-				p.graph.remove(pair[0], pair[1])
+			if component[pair[0].ID] == component[pair[1].ID] {
+				p.graph.Remove(pair[0], pair[1])
 				exposed[pair[1].Name] = true
 			}
 		}
 	}
 	if len(exposed) > 0 {
 		p.assume("no expression of %s fails; where one does, the names of the mutations may decide whether the request is denied",
-			listOf(slices.Sorted(maps.Keys(exposed))))
+			model.ListOf(slices.Sorted(maps.Keys(exposed))))
 	}
 }

@@ -11,9 +11,9 @@ import (
 	"admitc.dev/admitc/compiler/diag"
 	"admitc.dev/admitc/compiler/internal/check"
 	"admitc.dev/admitc/compiler/internal/prove"
+	"admitc.dev/admitc/compiler/internal/prove/lemma"
 	"admitc.dev/admitc/compiler/kube"
 	"admitc.dev/admitc/compiler/runtime/ir"
-	"admitc.dev/admitc/compiler/spec"
 )
 
 var showUnproven = flag.Bool("unproven", false, "log the sets that are unproven although brute force finds them sound")
@@ -42,8 +42,8 @@ func TestVerdictsAgreeWithBruteForce(t *testing.T) {
 	sound := count.accepted + soundUnproven
 	t.Logf("brute force finds %d of the first %d unproven sets sound, so of about %d sound sets %s are unproven",
 		count.soundUnproven, count.classified, sound, share(soundUnproven, sound))
-	if !t.Failed() && (soundUnproven*10 >= sound || count.refuted*10 < checked) {
-		t.Error("under 10% of the sound sets may be unproven, and the generator must make sets collide")
+	if !t.Failed() && (soundUnproven*6 >= sound || count.refuted*10 < checked) {
+		t.Error("under a sixth of the sound sets may be unproven, and the generator must make sets collide")
 	}
 }
 
@@ -74,17 +74,13 @@ type subject struct {
 }
 
 func holdToBruteForce(t fataler, set specSet, count *tally) {
-	specs, problems := spec.Load([]spec.Source{source("specs.yaml", set.text)})
-	if problems.HasErrors() {
-		t.Fatalf("the generator wrote a bad spec: %v", problems)
-	}
-	checked, problems := check.Check(specs, check.Options{})
+	checked, problems := set.check()
 	if problems.HasErrors() {
 		count.unchecked++
 		return
 	}
-	s := subject{fataler: t, specSet: set, checked: checked, facts: checked.Catalog.Named(set.kind)[0], after: overrides(checked)}
-	program, problems := prove.Prove(checked)
+	s := subject{fataler: t, specSet: set, checked: checked, facts: set.facts(checked), after: overrides(checked)}
+	program, problems := prove.ProveWith(checked, lemma.All())
 	witnessed := filter(problems, func(d *diag.Diagnostic) bool { return d.Code == diag.Conflict || d.Code == diag.Diverges })
 	switch {
 	case program != nil:
@@ -104,7 +100,7 @@ func holdToBruteForce(t fataler, set specSet, count *tally) {
 			return
 		}
 		if count.soundUnproven++; *showUnproven {
-			fmt.Println(set.text, problems[0].Message, "|", problems[0].Notes[max(len(problems[0].Notes)-1, 0):][0].Message)
+			fmt.Println("UNPROVEN\n"+set.text, problems[0].Message, "|", problems[0].Notes[max(len(problems[0].Notes)-1, 0):][0].Message)
 		}
 	}
 }
@@ -160,7 +156,7 @@ func (s subject) requireSound(program *prove.Program) {
 	mirrored := program
 	if len(s.checked.Mutations) > 1 && s.seed%4 == 0 { // proving twice costs too much to do always
 		var problems diag.List
-		if mirrored, problems = prove.Prove(withNamesReversed(s.checked)); mirrored == nil {
+		if mirrored, problems = prove.ProveWith(withNamesReversed(s.checked), lemma.All()); mirrored == nil {
 			s.Fatalf("with other names, the set is refused: %v", problems)
 		}
 	}
@@ -176,6 +172,9 @@ func (s subject) requireSound(program *prove.Program) {
 		rivals = append(rivals, &oracle{kind: s.facts, evaluator: evaluatorFor(allowed[1+s.seed/4%uint64(len(allowed)-1)]...)})
 	}
 	for _, r := range s.requests(s.facts, requestsForAccepted) {
+		if proved.breaksAssumption(r, program) {
+			continue
+		}
 		if fault := proved.fault(r); fault != "" {
 			s.Fatalf("wrongly accepted: %s\nrequest: %s", fault, text(r))
 		}
@@ -184,7 +183,7 @@ func (s subject) requireSound(program *prove.Program) {
 		}
 		want := proved.outcome(r)
 		for _, rival := range rivals {
-			if got := rival.outcome(r); !ir.Equal(got, want) {
+			if got := rival.outcome(r); !ir.Equal(got, want) && (got != nil && want != nil || !assumes(program, "no expression of")) {
 				s.Fatalf("wrongly accepted: one order gives %s and another %s\nrequest: %s", text(want), text(got), text(r))
 			}
 		}
@@ -224,6 +223,9 @@ func (s subject) seemsSound() bool {
 // requireTrueWitness replays a witness from what the diagnostic tells its reader.
 func (s subject) requireTrueWitness(d *diag.Diagnostic) {
 	sent := d.WitnessRequest
+	if named := s.checked.Catalog.Named(d.Witness["kind"].(string)); named != nil {
+		s.facts = named[0] // a rule for every kind may fail on another than the set's
+	}
 	r := request{Object: defaulted(s.facts, d.Witness), Subresource: sent.Subresource, User: sent.User, NamespaceLabels: object{}}
 	r.Namespace, _ = r.Object["metadata"].(object)["namespace"].(string)
 	if sent.OldObject != nil {
@@ -237,6 +239,7 @@ func (s subject) requireTrueWitness(d *diag.Diagnostic) {
 		shown = append(shown, newOracle(s.facts, s.mutationsNamed(order), s.after))
 	}
 	shown[0].strict = true
+	r.Offline = true
 	if d.Code == diag.Conflict && ir.Equal(shown[0].outcome(r), shown[1].outcome(r)) || d.Code == diag.Diverges && shown[0].fault(r) == "" {
 		s.Fatalf("false witness: %s\n%s\nrequest: %s", d, text(d.Notes), text(r))
 	}

@@ -1,91 +1,95 @@
+// Package prove shows that a set of mutations converges, or finds an object on which it does not.
+//
+// It only searches for a proof. What must be shown is in package obligation, and package kernel
+// decides whether it has been. docs/proof.md gives the argument.
 package prove
 
 import (
 	"slices"
 
-	"admitc.dev/admitc/compiler/celast"
 	"admitc.dev/admitc/compiler/diag"
 	"admitc.dev/admitc/compiler/internal/check"
-	"admitc.dev/admitc/compiler/runtime/eval"
-	"admitc.dev/admitc/compiler/runtime/ir"
+	"admitc.dev/admitc/compiler/internal/lint"
+	"admitc.dev/admitc/compiler/internal/lists"
+	"admitc.dev/admitc/compiler/internal/prove/enumerate"
+	"admitc.dev/admitc/compiler/internal/prove/kernel"
+	"admitc.dev/admitc/compiler/internal/prove/lemma"
+	"admitc.dev/admitc/compiler/internal/prove/model"
+	"admitc.dev/admitc/compiler/internal/prove/obligation"
+	"admitc.dev/admitc/compiler/spec"
+)
+
+type (
+	// Program is a proved set of specs.
+	Program = kernel.Program
+	// Edge says why one mutation runs before another.
+	Edge = model.Edge
+	// Obligation is one thing that the proof has shown, and how.
+	Obligation = kernel.Obligation
 )
 
 type prover struct {
-	checked   *check.Checked
-	mutations []*mutation
-	worlds    []*world
-	stepCount int
-	syntax    map[string]*celast.Node
-	compiled  eval.Cache
-
-	graph graph
-	// component numbers the mutations by the cycle that they lay on, if any.
-	component   []int
-	doubts      []*doubt
+	model  *model.Model
+	proof  *kernel.Proof
+	lemmas map[obligation.Kind][]*lemma.Lemma
+	graph  *model.Graph
+	// advises is unset while a fix is being tried.
+	advises     bool
 	preferences []preferences
 	assumptions []string
 	diagnostics diag.List
 }
 
-// Prove orders the mutations and shows that one pass of them is enough. The
-// Program is nil if there are errors. docs/proof.md gives the argument.
-//
-// Rules about pairs of steps settle nearly everything. What they leave in doubt
-// is gathered into knots, each of which is decided by trying all its cases or,
-// where those are not finite, refused: with a witness if a search finds one.
-func Prove(checked *check.Checked) (*Program, diag.List) {
-	p := &prover{checked: checked, mutations: newMutations(checked.Mutations), syntax: map[string]*celast.Node{}}
-	p.graph = newGraph(p.mutations)
-	if !p.orderByAfter() {
-		return nil, p.diagnostics
+// Prove orders the mutations and shows that one pass of them is enough. The Program is nil if there are errors.
+func Prove(checked *check.Checked) (*kernel.Program, diag.List) {
+	p := newProver(checked, lemma.All())
+	p.advises = true
+	program := p.run()
+	if program != nil {
+		p.diagnostics = append(p.diagnostics, lint.Mutations(p.model, p.graph.Sorted(nil))...)
 	}
-	p.buildWorlds()
-	for _, w := range p.worlds {
-		for _, in := range w.passes() {
-			findSpent(in)
-			p.findFickle(in)
-			p.allowForServer(in)
-			p.orderReaders(in)
-			p.orderWriters(in)
-		}
-		p.orderGates(w.update)
-		p.noteAssumptions(w)
-	}
-	p.doubtCycles()
-	for _, w := range p.worlds {
-		p.doubtPositions(w.create)
-		p.doubtPositions(w.update)
-	}
-	p.findPreferences()
-	p.untie(p.findKnots())
-	if p.diagnostics.HasErrors() {
-		return nil, p.diagnostics
-	}
-	p.grantPreferences()
-	order := p.graph.order(nil)
-	p.warnOfIneffective()
-	p.warnOfSelfDenial(order)
-	return p.program(order), p.diagnostics
+	return program, p.diagnostics
 }
 
-func (p *prover) program(order []*mutation) *Program {
-	slices.Sort(p.assumptions)
-	program := &Program{checked: p.checked, edges: p.graph.explain(order), assumptions: slices.Compact(p.assumptions)}
-	program.ir = ir.Program{Levels: p.checked.Levels, Providers: p.checked.Providers}
-	for _, m := range order {
-		program.ir.Mutations = append(program.ir.Mutations, m.Mutation.Mutation)
+func newProver(checked *check.Checked, lemmas []lemma.Lemma) *prover {
+	p := &prover{model: model.New(checked), lemmas: map[obligation.Kind][]*lemma.Lemma{}}
+	for i := range lemmas {
+		for _, kind := range lemmas[i].Concerns {
+			p.lemmas[kind] = append(p.lemmas[kind], &lemmas[i])
+		}
 	}
-	for _, policy := range p.checked.Policies {
-		program.ir.Policies = append(program.ir.Policies, policy.Policy)
+	return p
+}
+
+func (p *prover) run() *kernel.Program {
+	if p.refuseAfterCycles(); p.diagnostics.HasErrors() {
+		return nil
+	}
+	p.proof = kernel.Open(p.model)
+	open := p.applyLemmas()
+	p.findPreferences()
+	if p.solve(enumerate.Groups(open, p.model)); p.diagnostics.HasErrors() {
+		return nil
+	}
+	p.grantPreferences()
+	p.noteAssumptions()
+	order := p.graph.Sorted(nil)
+	program, err := p.proof.Close(order, p.graph.Explain(order), p.assumptions)
+	if err != nil {
+		d := p.diagnostics.Errorf(diag.Unproven, order[0].Pos, "the proof that was found does not check: %v", err)
+		d.Names, d.Fix = model.NamesOf(order), "this is a fault in admitc; report it, with these specs"
 	}
 	return program
 }
 
-// depend puts one step before another. The reason's operands are the names of
-// their mutations, and the place.
-func (p *prover) depend(first, second *step, reason string, at ir.Path) {
-	first.link(second)
-	if first.rule != second.rule {
-		p.graph.add(first.mutation(), second.mutation(), cause{format: reason, at: at})
+func (p *prover) refuseAfterCycles() {
+	component := model.NewGraph(p.model).Components()
+	for _, first := range lists.Filter(p.model.Mutations, func(m *model.Mutation) bool { return component[m.ID] == m.ID }) {
+		isOnCycle := func(m *model.Mutation) bool { return m != nil && component[m.ID] == first.ID }
+		if i := slices.IndexFunc(first.After, func(name spec.Text) bool { return isOnCycle(p.model.MutationNamed(name.Value)) }); i >= 0 {
+			names := model.NamesOf(lists.Filter(p.model.Mutations, isOnCycle))
+			d := p.diagnostics.Errorf(diag.Spec, first.After[i].Pos, "after forms a cycle through %s", model.ListOf(names))
+			d.Names, d.Fix = names, "take one of these names out of its after"
+		}
 	}
 }

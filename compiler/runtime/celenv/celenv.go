@@ -74,7 +74,7 @@ func extend(base *cel.Env, options ...cel.EnvOption) *cel.Env {
 	} {
 		options = append(options, cel.Variable(name, cel.DynType))
 	}
-	env, err := base.Extend(append(options, labelValueFunction, imageRefFunction,
+	env, err := base.Extend(append(options, labelValueFunction, imageRefFunction, sortedKeysFunction,
 		cel.Variable(ir.VarAuthorizer, library.AuthorizerType), cel.Variable(RequestResource, library.ResourceCheckType))...)
 	if err != nil {
 		panic(fmt.Sprintf("the fixed CEL declarations clash: %v", err))

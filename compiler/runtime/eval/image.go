@@ -3,6 +3,7 @@ package eval
 import (
 	"cmp"
 	"slices"
+	"strings"
 
 	"admitc.dev/admitc/compiler/runtime/internal/imageref"
 	"admitc.dev/admitc/compiler/runtime/ir"
@@ -17,7 +18,7 @@ func RewriteImage(text string, rewrite *ir.Image) string {
 	switch {
 	case rewrite.Repository != "":
 		image.Registry, image.Repository = cmp.Or(rewrite.Registry, image.Registry), rewrite.Repository
-	case rewrite.Registry == "":
+	case rewrite.Registry == "", strings.HasPrefix(image.Name(), rewrite.Registry+"/"):
 	case rewrite.AsWritten:
 		image.Registry = rewrite.Registry
 	case !image.IsUnder(rewrite.Registry):

@@ -71,6 +71,9 @@ func (e *Evaluator) Mutate(ctx context.Context, request *Request) (Mutated, erro
 	if err := pass.runAll(); err != nil {
 		return Mutated{}, err
 	}
+	if err := pass.recheck(); err != nil {
+		return Mutated{}, err
+	}
 	if len(pass.patch) == 0 {
 		return Mutated{Object: request.Object}, nil
 	}
@@ -124,7 +127,7 @@ func (p *pass) runAll() error {
 	subject := subjectOf(p.scope.object)
 	for _, rule := range p.plan.rules {
 		recorded := len(p.patch)
-		p.rule, p.scope.name, p.scope.sources, p.scope.spent = rule, rule.mutation, rule.sources, spending{}
+		p.enter(rule)
 		err := p.runRule(subject)
 		if p.plan.fault != nil {
 			return &MutationError{rule.mutation, Whole, p.plan.fault}
@@ -145,12 +148,8 @@ func (p *pass) runRule(of subject) error {
 	if p.plan.request.Operation == ir.Update {
 		script = &p.rule.update
 	}
-	p.newMatch, p.storedMatch = p.judge(of), verdict{}
-	if (!p.newMatch.holds && p.newMatch.err == nil && !script.needsStored) || p.plan.interrupted() {
+	if !p.judgeRule(script, of) {
 		return nil
-	}
-	if script.excuses {
-		p.inForce = p.rule.exceptions.matching(&p.scope, of)
 	}
 	var before map[string]any
 	if script.mayUndo {
@@ -166,6 +165,22 @@ func (p *pass) runRule(of subject) error {
 		p.patch = slices.Delete(p.patch, recorded, len(p.patch))
 	}
 	return nil
+}
+
+func (p *pass) enter(rule *rule) {
+	p.rule, p.scope.name, p.scope.sources, p.scope.spent = rule, rule.mutation, rule.sources, spending{}
+}
+
+// judgeRule judges the match and the Exceptions, and reports whether any step may run.
+func (p *pass) judgeRule(script *script, of subject) bool {
+	p.newMatch, p.storedMatch = p.judge(of), verdict{}
+	if (!p.newMatch.holds && p.newMatch.err == nil && !script.needsStored) || p.plan.interrupted() {
+		return false
+	}
+	if script.excuses {
+		p.inForce = p.rule.exceptions.matching(&p.scope, of)
+	}
+	return true
 }
 
 func (p *pass) judge(of subject) verdict {

@@ -26,6 +26,7 @@ type script struct {
 	gated       bool
 	excuses     bool
 	looksUp     bool
+	rechecks    bool
 	// mayUndo is set if one step may take back what another did.
 	mayUndo bool
 }
@@ -61,6 +62,7 @@ func (r *rule) newScript(steps []ir.Step) (script, error) {
 		}
 		s.steps[i].Step = given
 		s.needsStored = s.needsStored || given.Needs == ir.StoredMatches || given.Needs == ir.EitherMatches
+		s.rechecks = s.rechecks || given.Rechecked
 		s.gated = s.gated || given.Gate != ""
 		s.excuses = s.excuses || len(given.Excuses) > 0
 		for _, edit := range given.Edits {

@@ -26,6 +26,8 @@ const (
 	FuncLabelValue = "labelValue"
 	// FuncImageRef gives a map of registry, repository, tag and digest, as Image reads them.
 	FuncImageRef = "imageRef"
+	// FuncSortedKeys gives the keys of a map in order. A mutation walks a map through it wherever the order can show.
+	FuncSortedKeys = "sortedKeys"
 	// FuncHaving, in inventory.having("NAME", {n: keys, …}), gives those objects of a
 	// Source that have one of the keys at each of its indexes n. Keys is an optional that
 	// holds a key, or lists of those; null and none stand for absent. If the map fails,

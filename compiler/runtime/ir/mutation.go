@@ -65,6 +65,9 @@ type Step struct {
 	// Guarded is set by the prover. The step then runs a second time, on its own
 	// result, and fails if that changes anything.
 	Guarded bool `json:"guarded,omitempty"`
+	// Rechecked is set by the prover. The step then runs once more on the result of the whole
+	// pass, with its rule's match judged anew, and fails if that changes anything.
+	Rechecked bool `json:"rechecked,omitempty"`
 }
 
 // Needs says which objects must match for a step to run.

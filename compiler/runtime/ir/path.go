@@ -111,7 +111,9 @@ func (k Key) excludes(inner Key) bool {
 		return false
 	}
 	inner.Field = inner.Field[len(k.Field):]
-	return !inner.MayHold(k.Value) && (k.Stored == nil || !inner.MayHold(*k.Stored))
+	// A computed stored form has the constant fields of the value.
+	isAsWritten := k.Stored == nil || k.Stored.IsOpaque() && len(inner.Field) > 0 && k.Value.Part(inner.Field...).IsConst()
+	return !inner.MayHold(k.Value) && (isAsWritten || !inner.MayHold(*k.Stored))
 }
 
 // MayHold reports whether the item may satisfy the key.

@@ -62,11 +62,18 @@ func (n Names) Condition(expr *ir.Expr) *Node {
 const labelValue = `_0.find("(?s)^.{0,63}").split("").map(c, c.matches("[A-Za-z0-9._-]") ? c : "-").join("")
 	.find("[A-Za-z0-9](.*[A-Za-z0-9])?")`
 
-// expand spells out labelValue, and gives variables their emitted names.
+// sortedKeys ranks each key by how many are smaller, since Kubernetes' CEL may lack sort.
+const sortedKeys = `[dyn(_0).map(k, k)].map(keys, [keys.transformMapEntry(i, k, {keys.filter(other, other < k).size(): k})]
+	.map(ranked, keys.transformList(i, k, ranked[i]))[0])[0]`
+
+// expand spells out the IR's own functions, and gives variables their emitted names.
 func (n Names) expand(root *Node) *Node {
 	return celast.Rewrite(root, func(node *Node, bound celast.Bound) *Node {
 		if node.IsCall(ir.FuncLabelValue) && node.Target == nil {
 			return celast.Snippet(labelValue, n.expand(node.Args[0]))
+		}
+		if node.IsCall(ir.FuncSortedKeys) && node.Target == nil {
+			return celast.Snippet(sortedKeys, n.expand(node.Args[0]))
 		}
 		name, selects := node.Field()
 		if !selects || !node.Target.IsIdent(ir.VarVariables) || bound.Has(ir.VarVariables) || n.Variables[name] == nil {

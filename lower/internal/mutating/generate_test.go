@@ -202,7 +202,7 @@ func (g generator) path(s *shape, walking bool) (ir.Path, *shape) {
 }
 
 func (g generator) step(rule *ir.Rule, index int, update bool) ir.Step {
-	step := ir.Step{Index: index, Guarded: !g.gated && g.oneIn(8)}
+	step := ir.Step{Index: index, Guarded: !g.gated && g.oneIn(8), Rechecked: !g.gated && g.oneIn(16)}
 	if g.oneIn(8) {
 		step.Target = ir.Fields("metadata", "labels", "tier")
 		step.Edits = []ir.Edit{g.edit(nil, step.Target, text, update)}
@@ -218,7 +218,7 @@ func (g generator) step(rule *ir.Rule, index int, update bool) ir.Step {
 	step.Target = path[len(step.Each):]
 	step.Edits = []ir.Edit{g.edit(step.Each, step.Target, target, update)}
 	if (target.fields != nil || target.items != nil) && g.oneIn(2) {
-		step.Edits, step.Guarded = nil, false // the evaluator's guard also fails on edits that undo each other
+		step.Edits, step.Guarded, step.Rechecked = nil, false, false // the evaluator's guard also fails on edits that undo each other
 		for range 1 + g.IntN(3) {
 			inside, part := g.path(target, false)
 			edit := g.edit(step.Each, step.Target.Join(inside...), part, update)

@@ -50,7 +50,11 @@ func (r reference) renamed(how *ir.Image) *node {
 	case how.Registry == "":
 		return r.name
 	case how.AsWritten:
-		return celast.Add(registry, r.repository)
+		moved := celast.Add(registry, r.repository)
+		if strings.Contains(how.Registry, "/") {
+			return celast.If(r.name.Call("startsWith", registry), r.name, moved)
+		}
+		return moved
 	default:
 		return celast.If(r.isUnder(how.Registry), r.name, celast.Add(registry, r.fullRepository()))
 	}

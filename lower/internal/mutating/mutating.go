@@ -73,7 +73,7 @@ func (t *target) refusal(err error) Refusal {
 func (t *target) lower() (*policySpec, error) {
 	variables := &celgen.Variables{}
 	p := pass{target: t, variables: variables, gates: &gates{target: t, variables: variables, templates: map[string]*node{}}}
-	p.run(t.rules)
+	p.run(withRechecks(t.rules))
 	patch := p.patch()
 	if patch == nil {
 		return nil, nil

@@ -74,7 +74,7 @@ func (p *pass) allChecks() *node {
 
 // terms returns lists of operations, which must be applied in order.
 func (p *pass) terms(operation func(op, path, value *node) *node) []*node {
-	w := patcher{operation: operation}
+	w := patcher{target: p.target, operation: operation}
 	var replaced effects.Index[bool]
 	w.exists = func(path ir.Path) bool {
 		holds := func(earlier *effects.Entry[bool]) bool { return len(earlier.Path) <= len(path) }
@@ -92,6 +92,7 @@ func (p *pass) terms(operation func(op, path, value *node) *node) []*node {
 
 // patcher compares the cells of a stage with its input.
 type patcher struct {
+	*target
 	operation func(op, path, value *node) *node
 	// exists reports whether the input is sure to have a map there.
 	exists func(ir.Path) bool
@@ -135,10 +136,10 @@ func (w *patcher) inObject(t *tree, input *node, fields []string) {
 		w.inItems(t.columns, t.list, fields, nil)
 	case t.value != nil && !t.reshapes:
 		w.cells = append(w.cells, ir.Fields(fields...))
-		w.terms = append(w.terms, w.itemByItem(t.value, before, fields))
+		w.terms = append(w.terms, w.itemByItem(t, before, fields))
 	case t.value != nil:
 		w.cells = append(w.cells, ir.Fields(fields...))
-		emit(celgen.Differ(t.value, before), w.write(t, t.value, path))
+		emit(celgen.Differ(t.value, before), w.write(t, w.plain(t, ir.Fields(fields...), t.value), path))
 	case len(fields) > 0 && !w.exists(ir.Fields(fields...)):
 		emit(t.needsParent(before, nil), w.operation(opAdd, path, celgen.EmptyMap))
 	}
@@ -151,13 +152,14 @@ func (w *patcher) inItems(t *tree, list *node, outer, inner []string) {
 	if t.value != nil || (len(inner) > 0 && len(t.written()) > 0) {
 		w.terms = append(w.terms, indexed(list, "transformList", func(index, item *node) []*node {
 			before, path := celgen.Get(item, inner...), itemPointer(outer, index, inner)
+			at := cell{outer, true, inner}.path()
 			switch {
 			case t.value == nil:
 				return []*node{t.needsParent(before, index), w.operation(opAdd, path, celgen.EmptyMap)}
 			case len(inner) == 0:
-				return []*node{celgen.Differ(t.valueAt(index), before), w.operation(opReplace, path, t.valueAt(index))}
+				return []*node{celgen.Differ(t.valueAt(index), before), w.operation(opReplace, path, w.plain(t, at, t.valueAt(index)))}
 			default:
-				return []*node{celgen.Differ(t.valueAt(index), before), w.write(t, t.valueAt(index), path)}
+				return []*node{celgen.Differ(t.valueAt(index), before), w.write(t, w.plain(t, at, t.valueAt(index)), path)}
 			}
 		}))
 	}
@@ -188,14 +190,15 @@ func (w *patcher) write(t *tree, value, path *node) *node {
 }
 
 // itemByItem writes only the items that changed, or were appended.
-func (w *patcher) itemByItem(after, before *node, fields []string) *node {
+func (w *patcher) itemByItem(t *tree, before *node, fields []string) *node {
+	after, list := t.value, ir.Fields(fields...)
 	changed := indexed(after, "transformList", func(index, item *node) []*node {
 		isNew := celast.Snippet(`_0 >= _1.size()`, index, before)
 		return []*node{
 			celast.Or(isNew, celgen.Differ(item, before.Index(index))),
-			w.operation(celast.If(isNew, opAdd, opReplace), itemPointer(fields, index, nil), item),
+			w.operation(celast.If(isNew, opAdd, opReplace), itemPointer(fields, index, nil), w.plain(t, list.Join(effects.EveryItem), item)),
 		}
 	})
-	whole := celast.List(w.operation(opAdd, celast.Literal(pointer(fields)), after))
+	whole := celast.List(w.operation(opAdd, celast.Literal(pointer(fields)), w.plain(t, list, after)))
 	return celast.If(celgen.Absent(after), celgen.EmptyList, celast.If(celgen.Absent(before), whole, changed))
 }

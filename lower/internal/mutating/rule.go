@@ -17,6 +17,8 @@ type rule struct {
 	*ir.Rule
 	mutation string
 	steps    []*ir.Step
+	// isRecheck is set for the copy that comes after all rules, whose steps must change nothing.
+	isRecheck bool
 }
 
 // matches returns the rule's match, and those of its Exceptions.
@@ -99,4 +101,16 @@ func (v verdicts) onlyNew() *node {
 		return celgen.False
 	}
 	return celast.Not(v.stored)
+}
+
+// withRechecks appends a copy of each rule that has Rechecked steps, with those alone.
+func withRechecks(rules []rule) []rule {
+	all := slices.Clone(rules)
+	for _, r := range rules {
+		if r.steps = slices.DeleteFunc(slices.Clone(r.steps), func(s *ir.Step) bool { return !s.Rechecked }); len(r.steps) > 0 {
+			r.isRecheck = true
+			all = append(all, r)
+		}
+	}
+	return all
 }

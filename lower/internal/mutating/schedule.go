@@ -37,8 +37,10 @@ func schedule(rules []rule) [][]task {
 		matched := s.place(task{rule: rule}, 0, matchReads(rule.Rule))
 		for _, step := range rule.steps {
 			units, reads := unitsOf(step), readsOf(step)
-			s.place(task{rule: rule, step: step, units: units}, matched, reads)
-			if step.Guarded {
+			if !rule.isRecheck {
+				s.place(task{rule: rule, step: step, units: units}, matched, reads)
+			}
+			if step.Guarded || rule.isRecheck {
 				for _, unit := range units {
 					reads = append(reads, ir.Read{Path: unit.path()})
 				}

@@ -20,6 +20,7 @@ type target struct {
 	// excluded are the namespaces that all rules exclude, and no pass need test.
 	excluded []ir.Glob
 	facts    *kube.Kind
+	version  kube.Version
 	// skeleton is an empty object as the server decodes it.
 	skeleton map[string]any
 }
@@ -35,7 +36,7 @@ func targetsOf(mutations []ir.Mutation, catalog *kube.Catalog) []*target {
 			rules := rulesFor(mutations, subresource, operation)
 			named, wildcards := kindsOf(rules)
 			add := func(t *target, covers func(ir.Kind) bool) {
-				t.subresource, t.operation = subresource, operation
+				t.subresource, t.operation, t.version = subresource, operation, catalog.Target()
 				t.take(rules, covers)
 				targets = append(targets, t)
 			}

@@ -1,0 +1,253 @@
+package enumerate
+
+import (
+	"fmt"
+	"iter"
+	"maps"
+	"slices"
+
+	authenticationv1 "k8s.io/api/authentication/v1"
+
+	"admitc.dev/admitc/compiler/effects"
+	"admitc.dev/admitc/compiler/internal/check"
+	"admitc.dev/admitc/compiler/internal/lists"
+	"admitc.dev/admitc/compiler/internal/prove/condition"
+	"admitc.dev/admitc/compiler/internal/prove/model"
+	"admitc.dev/admitc/compiler/internal/prove/place"
+	"admitc.dev/admitc/compiler/internal/prove/sample"
+	"admitc.dev/admitc/compiler/kube"
+	"admitc.dev/admitc/compiler/runtime/ir"
+)
+
+// space is a set of requests, each given by one choice in each dimension.
+type space struct {
+	shaper
+	kindScope *model.KindScope
+	// valid is set for a search, whose objects are shown. An enumeration takes invalid ones too.
+	valid bool
+	// objectSize is how many of the first dimensions belong to the object. On
+	// UPDATE as many come last, and say how the old object's choices differ.
+	objectSize int
+	minimal    sample.Object
+	rawToo     bool
+	// restart, where it is chosen, gives the stored pod template a difference that no step cares about.
+	restart                          *shape
+	template                         ir.Path
+	object, namespaceObject, request *shape
+	name, namespace                  *shape
+}
+
+func (v *Survey) Space() *space {
+	ks := v.KindScope
+	s := &space{kindScope: ks, valid: v.Guessing, template: v.template, shaper: shaper{update: v.update, written: v.written}}
+	s.minimal = ks.Kind.Minimal()
+	s.object = s.growRoot(v.object, ks.Kind.Schema)
+	s.objectSize = len(s.sizes)
+	s.namespaceObject = s.growRoot(v.namespace, v.KindScope.Model.Checked.Catalog.Lookup("", "", "Namespace").Schema)
+	s.request = s.growRoot(v.request, condition.RequestSchema)
+	namespaces := v.namespaceNames()
+	switch {
+	case ks.Name.IsNamespace():
+		v.names, namespaces = slices.Concat(v.names, v.namespaces), []any{""}
+	case ks.Kind.Scope == kube.Cluster:
+		namespaces = []any{""}
+	case ks.Kind.Scope == kube.UnknownScope:
+		namespaces = append(namespaces, "")
+	}
+	s.name, s.namespace = s.oneOf(sample.NamesFitting(v.names, "example")), s.oneOf(namespaces)
+	if s.update {
+		if s.template != nil {
+			s.restart = s.oneOf([]any{nil, sample.OtherText})
+		}
+		s.sizes = append(s.sizes, s.storedSizes[:s.objectSize]...)
+	}
+	s.rawToo = !s.valid && slices.ContainsFunc(v.object, func(c cell) bool {
+		return slices.ContainsFunc(ks.ServerWritesAt(c.path), func(written *model.ServerWrite) bool { return len(written.Path) == len(c.path) })
+	})
+	return s
+}
+
+// namespaceNames leaves out those in which no rule acts.
+func (v *Survey) namespaceNames() []any {
+	excluded := v.KindScope.Model.Checked.Settings.ExcludeNamespaces
+	if v.KindScope.Model.Checked.Settings.Backend == check.Webhook {
+		excluded = append(slices.Clip(excluded), ir.Glob(v.KindScope.Model.Checked.Settings.WebhookNamespace))
+	}
+	names := lists.Filter(sample.NamesFitting(v.namespaces, "default"), func(name any) bool { return !ir.MatchesAny(excluded, fmt.Sprint(name)) })
+	if len(names) == 0 {
+		return []any{"default"}
+	}
+	return names
+}
+
+func (s *space) growRoot(cells []cell, schema *kube.Schema) *shape {
+	if len(cells) == 0 {
+		return s.oneOf([]any{sample.Object{}})
+	}
+	root := s.grow(cells, 0, schema)
+	root.options, s.sizes[root.dimension], s.storedSizes[root.dimension] = []any{sample.Object{}}, 1, 1
+	return root
+}
+
+func (s *space) oneOf(options []any) *shape {
+	return &shape{options: options, dimension: s.dimension(len(options), 1)}
+}
+
+// size counts the requests, up to a little over the budget.
+func (s *space) size() int {
+	size := 1
+	for _, options := range s.sizes {
+		size = min(size*options, MaxTrials+1)
+	}
+	return size
+}
+
+// requests yields them all, those with the fewest fields first.
+func (s *space) requests(yield func(*Request) bool) {
+	choices := make([]int, len(s.sizes))
+	// choose makes exactly count of the dimensions from first on take another option than their first.
+	var choose func(first, count int) bool
+	choose = func(first, count int) bool {
+		if count == 0 {
+			return s.yieldChoices(choices, yield)
+		}
+		for d := first; d <= len(choices)-count; d++ {
+			for choices[d] = 1; choices[d] < s.sizes[d]; choices[d]++ {
+				if !choose(d+1, count-1) {
+					return false
+				}
+			}
+			choices[d] = 0
+		}
+		return true
+	}
+	for count := 0; count <= len(choices) && choose(0, count); count++ {
+	}
+}
+
+// Sample yields the smallest requests, and then as many of any size.
+func (s *space) Sample(count int) iter.Seq[*Request] {
+	return func(yield func(*Request) bool) {
+		left, stopped := count, false
+		s.requests(func(r *Request) bool {
+			left, stopped = left-1, !yield(r)
+			return left > 0 && !stopped
+		})
+		// A fixed sequence, so that the verdict is the same on every run.
+		choices, state := make([]int, len(s.sizes)), uint64(1)
+		for i := 0; i < count && left == 0 && !stopped; i++ {
+			for d, size := range s.sizes {
+				state = state*6364136223846793005 + 1442695040888963407
+				choices[d] = int(state>>33) % size
+			}
+			stopped = !s.yieldChoices(choices, yield)
+		}
+	}
+}
+
+// Shrink leaves out of a request all that it can while still holds.
+func (r *Request) Shrink(still func(*Request) bool) *Request {
+	for d := range r.choices {
+		if r.choices[d] == 0 {
+			continue
+		}
+		fewer := slices.Clone(r.choices)
+		fewer[d] = 0
+		r.space.yieldChoices(fewer, func(smaller *Request) bool {
+			if still(smaller) {
+				r = smaller
+			}
+			return false
+		})
+	}
+	return r
+}
+
+func (s *space) yieldChoices(choices []int, yield func(*Request) bool) bool {
+	r := s.context(choices)
+	r.space, r.choices = s, slices.Clone(choices)
+	r.Written = s.build(choices, r)
+	if r.Object = s.kindScope.Stored(r.Written); r.Object == nil {
+		return true
+	}
+	if s.update {
+		r.WrittenOld = s.buildStored(choices, r)
+		if r.Old = s.kindScope.Stored(r.WrittenOld); r.Old == nil {
+			return true
+		}
+	}
+	undefaulted := *r
+	undefaulted.Object, undefaulted.raw = r.Written, true
+	return yield(r) && (!s.rawToo || yield(&undefaulted))
+}
+
+func (s *space) buildStored(choices []int, r *Request) sample.Object {
+	shifted := slices.Clone(choices)
+	for d, shift := range choices[len(choices)-s.objectSize:] {
+		if shift > 0 {
+			shifted[d] = (shifted[d] + shift) % s.storedSizes[d]
+		}
+	}
+	stored := s.build(shifted, r)
+	if s.restart != nil && s.restart.build(choices) != nil {
+		sample.With(stored, append(s.template.Pattern(), "metadata", "annotations", "example.org/restarted"), "earlier")
+	}
+	return stored
+}
+
+func (s *space) context(choices []int) *Request {
+	r := &Request{User: authenticationv1.UserInfo{Username: ExampleUser, Groups: AnotherUser.Groups}}
+	r.namespace, _ = s.namespace.build(choices).(string)
+	if r.namespace != "" {
+		built := sample.With(s.namespaceObject.build(choices), place.NamePath.Pattern(), r.namespace)
+		r.NamespaceObject, _ = sample.With(built, effects.Label(place.NamespaceNameLabel).Pattern(), r.namespace).(sample.Object)
+	}
+	user := ir.Value{Const: s.request.build(choices)}.Part("userInfo")
+	if name, ok := user.Part("username").Const.(string); ok {
+		r.User.Username = name
+	}
+	groups, _ := user.Part("groups").Const.([]any)
+	for _, group := range globsOf(groups) {
+		r.User.Groups = append(slices.Clip(r.User.Groups), string(group))
+	}
+	return r
+}
+
+func (s *space) build(choices []int, r *Request) sample.Object {
+	kind := s.kindScope.Kind
+	built, _ := sample.With(s.object.build(choices), place.NamePath.Pattern(), s.name.build(choices)).(sample.Object)
+	maps.Copy(built, sample.Object{"apiVersion": kind.APIVersion(), "kind": kind.Kind})
+	if r.namespace != "" {
+		sample.With(built, []string{"metadata", "namespace"}, r.namespace)
+	}
+	if s.valid {
+		sample.Complete(built, ir.Clone(s.minimal), kind.Schema)
+	}
+	return built
+}
+
+// Fitting yields a few small requests that have the labels which the matches ask for.
+func (s *space) Fitting(matches ...ir.Match) iter.Seq[*Request] {
+	return func(yield func(*Request) bool) {
+		for r := range s.Sample(fittingCases) {
+			for _, match := range matches {
+				satisfy(r.Written, condition.LabelFacts(ir.VarObject, match.LabelSelector))
+				satisfy(r.NamespaceObject, condition.LabelFacts(ir.VarNamespace, match.NamespaceSelector))
+			}
+			if r.Object = s.kindScope.Stored(r.Written); !yield(r) {
+				return
+			}
+		}
+	}
+}
+
+func satisfy(o sample.Object, labels []condition.Fact) {
+	for _, f := range labels {
+		if o != nil && !f.Holds(nil) {
+			sample.With(o, f.Path.Pattern(), append(slices.Clip(f.Values), sample.OtherText)[0])
+		}
+	}
+}
+
+// fittingCases is how many requests fitting yields from each half of a sample.
+const fittingCases = 12

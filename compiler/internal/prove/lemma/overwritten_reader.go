@@ -1,0 +1,20 @@
+package lemma
+
+import "admitc.dev/admitc/compiler/internal/prove/obligation"
+
+// Where the later step runs, it replaces all that the reader wrote, so what the reader makes of it in a second
+// pass is lost again.
+var overwrittenReaderLemma = Lemma{
+	Name:     "overwritten-reader",
+	Concerns: concerns(obligation.Flow),
+	Premises: []Premise{
+		twoSteps,
+		{"the write replaces all that the reader writes", func(o *obligation.Obligation) bool {
+			return !o.First.FeedsOwnMatch(o.Read) && o.First.ReplacesAllOf(o.Read)
+		}},
+		{"the writer runs in a second pass if it did in the first", func(o *obligation.Obligation) bool {
+			return len(o.First.Step.Invalidated) == 0 && o.First.Step.DisabledBy == nil
+		}},
+	},
+	conclude: readerFirst,
+}

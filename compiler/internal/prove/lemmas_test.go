@@ -1,0 +1,151 @@
+package prove_test
+
+import (
+	"fmt"
+	"maps"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/google/go-cmp/cmp"
+	"golang.org/x/tools/txtar"
+
+	"admitc.dev/admitc/compiler"
+	"admitc.dev/admitc/compiler/internal/prove"
+	"admitc.dev/admitc/compiler/internal/prove/kernel"
+	"admitc.dev/admitc/compiler/internal/prove/lemma"
+	"admitc.dev/admitc/compiler/internal/prove/model"
+	"admitc.dev/admitc/compiler/spec"
+)
+
+// outcome is the verdict with those lemmas and, for specs that are proved, what discharged how many obligations.
+func outcome(t testing.TB, specs string, lemmas []lemma.Lemma) string {
+	checked, problems := specSet{text: specs}.check()
+	if problems.HasErrors() {
+		t.Fatal(problems)
+	}
+	program, problems := prove.ProveWith(checked, lemmas)
+	lines := verdict(program, problems)
+	if program != nil {
+		counts := map[string]int{}
+		for _, o := range program.Obligations() {
+			counts[o.By]++
+		}
+		for _, name := range slices.Sorted(maps.Keys(counts)) {
+			lines = append(lines, fmt.Sprintf("by %s: %d", name, counts[name]))
+		}
+	}
+	return strings.Join(lines, "\n") + "\n"
+}
+
+// weakened returns the lemmas, with one premise of one taken to hold always.
+func weakened(which, premise int) []lemma.Lemma {
+	lemmas := lemma.All()
+	lemmas[which].Premises = slices.Delete(slices.Clone(lemmas[which].Premises), premise, premise+1)
+	return lemmas
+}
+
+// fixtures/lemmas has for each lemma a set that is proved with it, and for each of its premises a
+// set whose outcome depends on that premise.
+func TestEachLemmaIsUsedAndEachPremiseMatters(t *testing.T) {
+	for which, l := range lemma.All() {
+		t.Run(l.Name, func(t *testing.T) {
+			archive, err := txtar.ParseFile(filepath.Join(repository, "fixtures/lemmas", l.Name+".txtar"))
+			if err != nil {
+				t.Fatal(err)
+			}
+			files := map[string]string{}
+			for _, file := range archive.Files {
+				files[file.Name] = strings.Replace(string(file.Data), "# and the provider\n", provider, 1)
+			}
+			requireOutcome := func(name string) {
+				if diff := cmp.Diff(files[name+": outcome"], outcome(t, files[name], lemma.All())); diff != "" {
+					t.Errorf("%s (-want +got):\n%s", name, diff)
+				}
+			}
+			if requireOutcome("used"); !strings.Contains(files["used: outcome"], "by "+l.Name+":") {
+				t.Error("the set is proved without the lemma")
+			}
+			for i, premise := range l.Premises {
+				if l.Name == "known-language" {
+					continue // no spec can fail it; see TestAnOptionThatNoLemmaKnowsIsUnproven
+				}
+				if name := "unless " + premise.Text; files[name] == "" {
+					t.Errorf("there is no set %q", name)
+				} else if requireOutcome(name); outcome(t, files[name], weakened(which, i)) == files[name+": outcome"] {
+					t.Errorf("%s: the outcome is the same without the premise", name)
+				}
+			}
+		})
+	}
+}
+
+func TestTheProofPageListsEachLemmaWithItsFile(t *testing.T) {
+	page := readFile(t, "docs/proof.md")
+	for _, l := range lemma.All() {
+		file := "compiler/internal/prove/lemma/" + strings.ReplaceAll(l.Name, "-", "_") + ".go"
+		if !strings.Contains(page, "["+l.Name+"](../"+file+")") || !strings.Contains(readFile(t, file), `"`+l.Name+`"`) {
+			t.Errorf("%s is not linked to %s", l.Name, file)
+		}
+	}
+}
+
+func TestAnOptionThatNoLemmaKnowsIsUnproven(t *testing.T) {
+	checked := checkedFrom(t, podMutation("label", `{set: metadata.labels.a, value: v}`))
+	checked.Mutations[0].Rules[0].Update[0].Needs = "Sometimes"
+	if got := verdict(prove.Prove(checked)); !slices.Equal(got, []string{"error[unproven]: label"}) {
+		t.Errorf("got %q", got)
+	}
+}
+
+func TestTheKernelRefusesWhatIsNotDischargedInThatOrder(t *testing.T) {
+	m := model.New(checkedFrom(t, podMutation("reader", `{set: metadata.labels.a, value: v, when: "has(object.metadata.labels.b)"}`)+
+		podMutation("writer", `{set: metadata.labels.b, value: v}`)))
+	reader, writer := m.Mutations[0], m.Mutations[1]
+	proof := kernel.Open(m)
+	proof.AddPositions()
+	if _, err := proof.Close([]*model.Mutation{writer, reader}, nil, nil); err == nil {
+		t.Error("a proof with open obligations is closed")
+	}
+	for _, o := range proof.Roots {
+		for _, l := range slices.Backward(lemma.All()) {
+			if d := l.Apply(o); d != nil {
+				proof.Record(o, d)
+			}
+		}
+	}
+	if _, err := proof.Close([]*model.Mutation{reader, writer}, nil, nil); err == nil {
+		t.Error("an order that goes against a discharge is accepted")
+	}
+	if _, err := proof.Close([]*model.Mutation{writer, reader}, nil, nil); err != nil {
+		t.Error(err)
+	}
+}
+
+// The rule sets were written from what platform teams ask for, and are all sound.
+func TestRuleSetsCompile(t *testing.T) {
+	files, _ := filepath.Glob(filepath.Join(repository, "fixtures/rulesets/*.yaml"))
+	if len(files) < 60 {
+		t.Fatalf("there are only %d rule sets", len(files))
+	}
+	for _, file := range files {
+		specs := source(file, readFile(t, strings.TrimPrefix(file, repository)))
+		if program, problems := compiler.Compile([]spec.Source{specs}, compiler.Options{}); program == nil {
+			t.Error(problems)
+		}
+	}
+}
+
+func TestAFixThatChangesTheOrderCompiles(t *testing.T) {
+	certs := podMutation("certs", `{add: spec.volumes, values: [{name: certs, configMap: {name: ca}}]}`)
+	hostPaths := podMutation("no-hostpath", `{remove: "spec.volumes[*]", when: has(item.hostPath)}`)
+	_, problems := prove.Prove(checkedFrom(t, certs+hostPaths))
+	if len(problems) != 1 || !strings.HasPrefix(problems[0].Fix, "add after: [no-hostpath] to certs. ") {
+		t.Fatalf("got %s", text(problems))
+	}
+	fixed := strings.Replace(certs, "spec: {", "spec: {after: [no-hostpath], ", 1) + hostPaths
+	if program, problems := prove.Prove(checkedFrom(t, fixed)); program == nil {
+		t.Error(problems)
+	}
+}

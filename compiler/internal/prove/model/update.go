@@ -1,0 +1,103 @@
+package model
+
+import (
+	"slices"
+
+	"admitc.dev/admitc/compiler/effects"
+	"admitc.dev/admitc/compiler/internal/lists"
+	"admitc.dev/admitc/compiler/internal/prove/place"
+	"admitc.dev/admitc/compiler/runtime/ir"
+)
+
+func (s *Step) IsUngated() bool { return s.Gate == "" }
+
+func (s *Step) Touches(path ir.Path) bool {
+	return slices.ContainsFunc(s.AllWrites, func(w *Write) bool { return w.Path.Overlaps(path) })
+}
+
+// Rerun reports whether the step may make its own edits on an UPDATE that
+// changes nothing, and which steps would open its gate for that.
+func (s *Step) Rerun() (openers []*Step, runs bool) {
+	if s.Needs == ir.OnlyNewMatch || !slices.ContainsFunc(s.AllWrites, func(w *Write) bool { return !w.Restores() }) ||
+		slices.ContainsFunc(s.Each, func(segment ir.Segment) bool { return segment.Items != nil && segment.Items.OnlyNew }) {
+		return nil, false
+	}
+	if s.IsUngated() {
+		return nil, true
+	}
+	for _, w := range s.Meeting(s.Watched(), false) {
+		if w.Step.IsUngated() && !w.Restores() && w.Step.Needs != ir.OnlyNewMatch {
+			openers = append(openers, w.Step)
+		}
+	}
+	return openers, len(openers) > 0
+}
+
+// Watched returns the place that the step's gate compares.
+func (s *Step) Watched() ir.Path {
+	if s.Gate == ir.TemplateChanged {
+		return s.Rule.Template
+	}
+	return s.TargetPath()
+}
+
+// OverridesOnUpdate reports whether each UPDATE that can bring back what first wrote also makes this write.
+func (w *Write) OverridesOnUpdate(first *Write) bool {
+	place := place.Deeper(first.Path, w.Path)
+	if !w.Step.judgesNewObject() && w.Step.MatchReadsObject() {
+		return false // not after the UPDATE that takes the object out of the match
+	}
+	return slices.ContainsFunc(w.Step.Twins(w.Step.KindScope().Update), func(again *Step) bool {
+		if again.Needs == ir.OnlyNewMatch || again.Needs == ir.StoredMatches && len(w.Step.Invalidated) > 0 || again.IsVolatile() {
+			return false
+		}
+		return slices.ContainsFunc(again.AllWrites, func(other *Write) bool {
+			return !other.Stub && len(other.Path) <= len(place) && other.Path.Overlaps(place) && (other.Verb != effects.Fills || w.Verb == effects.Fills)
+		})
+	})
+}
+
+// IsVolatile reports whether the step reads what differs from one request to the next.
+func (s *Step) IsVolatile() bool {
+	return slices.ContainsFunc(s.Reads, func(r *Read) bool { return IsVolatile(r.Read.Read) })
+}
+
+func (s *Step) MatchReadsObject() bool { return s.Rule.readsObject }
+
+// HiddenSource returns a step with one of the gates whose writes s reads, however indirectly.
+func (s *Step) HiddenSource(gates ...ir.Gate) *Step {
+	if !slices.ContainsFunc(gates, func(gate ir.Gate) bool { return s.Pass.gates[gate] }) {
+		return nil
+	}
+	seen := map[*Step]bool{s: true}
+	for queue := []*Step{s}; len(queue) > 0; queue = queue[1:] {
+		for _, r := range queue[0].Reads {
+			for _, w := range r.Writers() {
+				if seen[w.Step] || w.FeedsOwnMatch(r) {
+					continue
+				}
+				if slices.Contains(gates, w.Step.Gate) {
+					return w.Step
+				}
+				seen[w.Step], queue = true, append(queue, w.Step)
+			}
+		}
+	}
+	return nil
+}
+
+// TemplateGated returns the other steps that wait for a change of the pod template.
+func (s *Step) TemplateGated() []*Step {
+	return lists.Filter(s.Pass.Steps, func(other *Step) bool { return other.Gate == ir.TemplateChanged && other != s && !Disjoint(other, s) })
+}
+
+// WritesMutable reports whether the step may leave a field that an UPDATE can change with another value than is stored.
+func (s *Step) WritesMutable() bool {
+	return slices.ContainsFunc(s.AllWrites, func(w *Write) bool {
+		return !w.Restores() || s.Stored == nil && !s.KindScope().Kind.Mutability(w.Path.Pattern()).Immutable
+	})
+}
+
+func (s *Step) MovesMatchOf(other *Step) bool {
+	return s.Pass == other.Pass && slices.ContainsFunc(other.Reads, func(r *Read) bool { return r.IsForMatch() && s.Touches(r.Path) })
+}

@@ -1,0 +1,32 @@
+package eval
+
+import "errors"
+
+var errRechecked = errors.New("the step would change the result of the pass again, so no stable value can be written")
+
+// recheck runs the Rechecked steps on the result of the pass, and fails if one changes it.
+func (p *pass) recheck() error {
+	recorded := len(p.patch)
+	for _, rule := range p.plan.rules {
+		script := rule.scriptFor(p.plan.request)
+		if !script.rechecks {
+			continue
+		}
+		p.enter(rule)
+		p.scope.trace = nil // these runs are no part of the pass
+		if !p.judgeRule(script, subjectOf(p.scope.object)) {
+			continue
+		}
+		for i := range script.steps {
+			if step := &script.steps[i]; step.Rechecked {
+				if err := p.runStep(step); err != nil {
+					return err
+				}
+				if len(p.patch) > recorded {
+					return &MutationError{rule.mutation, step.Index, errRechecked}
+				}
+			}
+		}
+	}
+	return nil
+}

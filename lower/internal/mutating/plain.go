@@ -1,0 +1,69 @@
+package mutating
+
+import (
+	"maps"
+	"slices"
+
+	"admitc.dev/admitc/compiler/celast"
+	"admitc.dev/admitc/compiler/kube"
+	"admitc.dev/admitc/compiler/runtime/ir"
+	"admitc.dev/admitc/lower/internal/celgen"
+)
+
+// typedValuesSince is the first release that is taken to show a built-in object to a mutating
+// policy as Go values, as 1.37 does once any policy has had a match condition. It cannot put a map or
+// list of those into a patch, and denies the request.
+const typedValuesSince = 36
+
+// maxNesting bounds the walk of schemas that hold themselves.
+const maxNesting = 16
+
+// plain copies the maps and lists in the value of a cell, so that a patch can carry it.
+func (t *target) plain(cell *tree, at ir.Path, value *node) *node {
+	if !cell.copies || !t.typed() || t.version < typedValuesSince {
+		return value
+	}
+	return deepCopy(value, []*kube.Schema{t.facts.Schema.At(at.Pattern())}, maxNesting)
+}
+
+// deepCopy copies a value that has one of the schemas. It treats all fields of one depth alike,
+// so the expression grows with the depth of the schemas and not with their size.
+func deepCopy(value *node, schemas []*kube.Schema, depth int) *node {
+	var items, fields []*kube.Schema
+	for _, schema := range schemas {
+		switch {
+		case schema == nil || depth == 0:
+		case schema.Type == kube.List:
+			items = append(items, schema.Elem)
+		case schema.Type == kube.Map || schema.Type == kube.Object:
+			fields = slices.AppendSeq(append(fields, schema.Elem), maps.Values(schema.Fields))
+		}
+	}
+	if items == nil && fields == nil {
+		return value
+	}
+	return celgen.Let("v", value, func(value *node) *node {
+		if items == nil {
+			copied := celgen.Macro(value, "transformMap", []string{"k", "v"}, func(v []*node) []*node {
+				return []*node{deepCopy(v[1], distinct(fields), depth-1)}
+			})
+			return celast.If(celast.Snippet("type(_0) == map", value), celast.Dyn(copied), value)
+		}
+		// A value that is no list stands in as the one item of a list, so that the rest is written once.
+		isList := celast.Snippet("type(_0) == list", value)
+		others := slices.DeleteFunc(slices.Clone(schemas), func(s *kube.Schema) bool { return s == nil || s.Type == kube.List })
+		copied := celgen.Over(celast.If(isList, value, celast.Dyn(celast.List(value))), "map", "v", func(item *node) *node {
+			return deepCopy(item, distinct(slices.Concat(items, others)), depth-1)
+		})
+		return celgen.Let("copies", copied, func(copied *node) *node { return celast.If(isList, copied, copied.Index(celast.Literal(0))) })
+	})
+}
+
+func distinct(schemas []*kube.Schema) []*kube.Schema {
+	seen := map[*kube.Schema]bool{}
+	return slices.DeleteFunc(schemas, func(s *kube.Schema) bool {
+		isKnown := seen[s]
+		seen[s] = true
+		return isKnown
+	})
+}
