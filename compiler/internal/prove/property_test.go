@@ -223,9 +223,8 @@ func (s subject) seemsSound() bool {
 // requireTrueWitness replays a witness from what the diagnostic tells its reader.
 func (s subject) requireTrueWitness(d *diag.Diagnostic) {
 	sent := d.WitnessRequest
-	if named := s.checked.Catalog.Named(d.Witness["kind"].(string)); named != nil {
-		s.facts = named[0] // a rule for every kind may fail on another than the set's
-	}
+	s.kind = d.Witness["kind"].(string) // a rule for every kind may fail on another than the set's
+	s.facts = s.specSet.facts(s.checked)
 	r := request{Object: defaulted(s.facts, d.Witness), Subresource: sent.Subresource, User: sent.User, NamespaceLabels: object{}}
 	r.Namespace, _ = r.Object["metadata"].(object)["namespace"].(string)
 	if sent.OldObject != nil {
@@ -240,7 +239,15 @@ func (s subject) requireTrueWitness(d *diag.Diagnostic) {
 	}
 	shown[0].strict = true
 	r.Offline = true
-	if d.Code == diag.Conflict && ir.Equal(shown[0].outcome(r), shown[1].outcome(r)) || d.Code == diag.Diverges && shown[0].fault(r) == "" {
+	agree := func() bool {
+		if strings.Contains(s.text, "position: First") { // then the places of items count
+			a, _ := shown[0].run(shown[0].evaluator, r, r.Object)
+			b, _ := shown[1].run(shown[1].evaluator, r, r.Object)
+			return ir.Equal(a, b)
+		}
+		return ir.Equal(shown[0].outcome(r), shown[1].outcome(r))
+	}
+	if d.Code == diag.Conflict && agree() || d.Code == diag.Diverges && shown[0].fault(r) == "" {
 		s.Fatalf("false witness: %s\n%s\nrequest: %s", d, text(d.Notes), text(r))
 	}
 }
