@@ -63,6 +63,8 @@ type Result struct {
 	Violations []eval.Violation
 	// Error is set if a mutation failed, which denies the request.
 	Error string
+	// Children, for a workload that is allowed, are those that would be denied or leave its selector.
+	Children []Child
 }
 
 // Verdict is what the sender of a request sees.
@@ -131,7 +133,9 @@ func (a *Admitter) Admit(ctx context.Context, request Request) (*Result, error) 
 			return nil, fmt.Errorf("%s %w", rule, ErrNoUser)
 		}
 	}
-	result.Allowed = result.Verdict() != Denied
+	if result.Allowed = result.Verdict() != Denied; result.Allowed {
+		result.Children = ad.children(ctx)
+	}
 	return result, ctx.Err()
 }
 

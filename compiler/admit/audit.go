@@ -24,6 +24,8 @@ type Audit struct {
 	// Passed names the policies that judged the object in full and found nothing.
 	Passed    []string
 	NotJudged []NotJudged
+	// Children are as in a Result.
+	Children []Child
 }
 
 // Failure is a mutation that fails, which denies the request.
@@ -64,7 +66,9 @@ func (a *Admitter) Audit(ctx context.Context, request Request) (*Audit, error) {
 		ad.request.User = authenticationv1.UserInfo{} // an Exception for some users then excuses nothing
 		au.addViolations(ad.validate(ctx, evaluator))
 	}
-	au.Verdict = verdictOf(au.Violations, au.Failure != nil)
+	if au.Verdict = verdictOf(au.Violations, au.Failure != nil); au.Verdict != Denied && len(au.unknown) == 0 {
+		au.Children = ad.children(ctx)
+	}
 	return &au.Audit, ctx.Err()
 }
 

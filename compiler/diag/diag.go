@@ -48,11 +48,13 @@ const (
 	Unproven        Code = "unproven"
 	Immutable       Code = "immutable"
 	ControllerFight Code = "controller-fight"
-	Unsupported     Code = "unsupported"
-	Ineffective     Code = "ineffective"
-	SelfDenial      Code = "self-denial"
-	Bypass          Code = "bypass"
-	Expired         Code = "expired"
+	// InvalidResult is a mutation that can make an object which the API server refuses.
+	InvalidResult Code = "invalid-result"
+	Unsupported   Code = "unsupported"
+	Ineffective   Code = "ineffective"
+	SelfDenial    Code = "self-denial"
+	Bypass        Code = "bypass"
+	Expired       Code = "expired"
 )
 
 // Diagnostic is one finding. Message stands alone, since some hosts show no more.

@@ -152,3 +152,21 @@ func (k *Kind) ImmutableKeys(path Path) (keys []string) {
 	}
 	return keys
 }
+
+// Frozen reports whether no UPDATE may add or remove what is at path, nor with parts change anything in it.
+// With inState, the stored object is known to be in the state in which a conditional field is frozen.
+func (k *Kind) Frozen(path Path, inState, parts bool) bool {
+	isFrozen := func(m Mutability) bool {
+		return m.Immutable && (inState || m.ThawedWhen == "") || inState && m.FrozenWhen != ""
+	}
+	var nearest change
+	for _, c := range k.changes {
+		switch {
+		case within(path, c.path) && len(c.path) >= len(nearest.path):
+			nearest = c
+		case parts && !within(path, c.path) && overlap(path, c.path) && !isFrozen(c.Mutability):
+			return false
+		}
+	}
+	return isFrozen(nearest.Mutability)
+}

@@ -52,13 +52,14 @@ type Finding struct {
 	Failure    *admit.Failure     `json:"failure,omitempty"`
 	Drift      []admit.Drift      `json:"drift,omitempty"`
 	NotJudged  []admit.NotJudged  `json:"notJudged,omitempty"`
+	Children   []admit.Child      `json:"children,omitempty"`
 	Passed     []string           `json:"-"`
 	// UnknownFields are looked for in files only: a server may be newer than the schemas.
 	UnknownFields []string `json:"-"`
 }
 
 func (f *Finding) isClean() bool {
-	return len(f.Violations)+len(f.Drift)+len(f.NotJudged) == 0 && f.Failure == nil
+	return len(f.Violations)+len(f.Drift)+len(f.NotJudged)+len(f.Children) == 0 && f.Failure == nil
 }
 
 // judge returns a finding, or else a fault.
@@ -74,7 +75,7 @@ func judge(ctx context.Context, admitter *admit.Admitter, item Item) (*Finding, 
 	subject.Namespace = result.Namespace
 	finding := &Finding{
 		Subject: subject, Verdict: result.Verdict, Violations: report.Violations(result.Violations),
-		Failure: result.Failure, Drift: result.Drift, NotJudged: result.NotJudged, Passed: result.Passed,
+		Failure: result.Failure, Drift: result.Drift, NotJudged: result.NotJudged, Passed: result.Passed, Children: result.Children,
 	}
 	if item.Pos.File != "" {
 		finding.UnknownFields = admitter.UnknownFields(item.Request.Object)
@@ -92,6 +93,8 @@ type Summary struct {
 	Violations map[string]int `json:"violations"`
 	NotJudged  notJudged      `json:"notJudged"`
 	Errors     int            `json:"errors"`
+	// Children counts the workloads whose children would not last.
+	Children int `json:"children,omitempty"`
 
 	// unratedDenials counts the denials that have no severity to compare.
 	unratedDenials int
@@ -107,6 +110,7 @@ func severityOf(v report.Violation) string { return cmp.Or(string(v.Severity), u
 
 func (s *Summary) count(f *Finding) {
 	s.Objects++
+	s.Children += oneIf(len(f.Children) > 0)
 	s.Denied += oneIf(f.Verdict == admit.Denied)
 	s.Warned += oneIf(f.Verdict == admit.Warned)
 	s.Drifted += oneIf(len(f.Drift) > 0)

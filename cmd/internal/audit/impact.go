@@ -9,6 +9,8 @@ import (
 	"slices"
 	"strings"
 
+	"admitc.dev/admitc/cmd/internal/report"
+
 	"admitc.dev/admitc/compiler/admit"
 	"admitc.dev/admitc/compiler/runtime/ir"
 )
@@ -24,10 +26,12 @@ const (
 	NoLongerDenied  Change = "no longer denied"
 	NoLongerWarned  Change = "no longer warned"
 	NoLongerMutated Change = "no longer mutated"
+	// ChildrenAtRisk is a workload that is admitted, and whose children would newly be denied or leave its selector.
+	ChildrenAtRisk Change = "children at risk"
 )
 
 // changes are in the order of a report.
-var changes = []Change{NewlyDenied, NewlyWarned, NewlyMutated, NoLongerDenied, NoLongerWarned, NoLongerMutated}
+var changes = []Change{NewlyDenied, NewlyWarned, NewlyMutated, NoLongerDenied, NoLongerWarned, NoLongerMutated, ChildrenAtRisk}
 
 // Difference is how two programs differ on one object.
 type Difference struct {
@@ -35,6 +39,8 @@ type Difference struct {
 	Before  admit.Verdict `json:"before"`
 	After   admit.Verdict `json:"after"`
 	Changes []RuleChange  `json:"changes"`
+	// Children are those that would newly not last.
+	Children []admit.Child `json:"children,omitempty"`
 
 	notJudged []admit.NotJudged
 }
@@ -77,6 +83,12 @@ func compare(before, after *Finding) *Difference {
 		return slices.Index(changes, c.Change) >= slices.Index(changes, NoLongerDenied) &&
 			slices.ContainsFunc(after.NotJudged, func(rule admit.NotJudged) bool { return rule.Name == c.Rule })
 	})
+	if len(before.Children) == 0 && len(after.Children) > 0 {
+		child := after.Children[0]
+		rule := append(report.Violations(child.Violations), report.Violation{Policy: "mutations"})[0]
+		d.Children = after.Children
+		d.Changes = append(d.Changes, RuleChange{Change: ChildrenAtRisk, Rule: rule.Policy, Severity: rule.Severity, Message: child.String()})
+	}
 	return d
 }
 
@@ -119,6 +131,8 @@ type Impact struct {
 	Groups    []*Group       `json:"groups"`
 	NotJudged notJudged      `json:"notJudged"`
 	Errors    int            `json:"errors"`
+	// Children counts the workloads whose children would newly not last.
+	Children int `json:"children,omitempty"`
 
 	groups map[groupKey]*Group
 }
@@ -141,9 +155,13 @@ const maxExamples = 3
 
 func (i *Impact) count(d *Difference) {
 	i.Objects++
+	i.Children += oneIf(len(d.Children) > 0)
 	i.NewlyRefused += oneIf(d.After == admit.Denied && d.Before != admit.Denied)
 	i.NotJudged.count(d.notJudged)
 	for _, change := range changes {
+		if change == ChildrenAtRisk && len(d.Children) == 0 {
+			continue // it is listed only where it occurs
+		}
 		i.Changed[change] += oneIf(slices.ContainsFunc(d.Changes, func(c RuleChange) bool { return c.Change == change }))
 	}
 	for _, change := range d.Changes {

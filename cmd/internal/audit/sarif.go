@@ -38,6 +38,9 @@ func (s sarifWriter) Finding(f *Finding) error {
 	for _, drift := range f.Drift {
 		add("drift/"+drift.Mutation, "Mutation "+drift.Mutation+" would change the object", report.LevelNote, describeDrift(drift))
 	}
+	for _, child := range f.Children {
+		add("admitc/children", "A workload's children would not last", report.LevelWarning, child.String())
+	}
 	for _, rule := range f.NotJudged {
 		add("not-judged/"+rule.Name, rule.Name+" cannot be judged by an audit", report.LevelNote, describeNotJudged(rule))
 	}

@@ -13,8 +13,8 @@ import (
 )
 
 type textWriter struct {
-	w                           io.Writer
-	violations, failures, drift *table
+	w                                     io.Writer
+	violations, failures, drift, children *table
 }
 
 // Text writes tables: violations, the gravest first, then drift and what was not judged.
@@ -24,6 +24,7 @@ func Text(w io.Writer) (Writer, error) {
 		violations: newTable(len(severities), "SEVERITY", "ACTION", "POLICY", "OBJECT", "MESSAGE"),
 		failures:   newTable(1, "FAILING MUTATION", "OBJECT", "ERROR"),
 		drift:      newTable(1, "MUTATION", "OBJECT", "NEEDS", "WOULD CHANGE"),
+		children:   newTable(1, "WORKLOAD", "CHILDREN"),
 	}, nil
 }
 
@@ -42,6 +43,9 @@ func (t *textWriter) Finding(f *Finding) error {
 	}
 	for _, drift := range f.Drift {
 		errs = append(errs, t.drift.add(0, drift.Mutation, object, remedy(drift), changedPaths(drift)))
+	}
+	for _, child := range f.Children {
+		errs = append(errs, t.children.add(0, object, child.String()))
 	}
 	return errors.Join(errs...)
 }
@@ -65,7 +69,7 @@ func changedPaths(drift admit.Drift) string {
 func (t *textWriter) Fault(Fault) error { return nil }
 
 func (t *textWriter) Close(s *Summary) error {
-	if err := errors.Join(t.violations.write(t.w), t.failures.write(t.w), t.drift.write(t.w), s.NotJudged.write(t.w)); err != nil {
+	if err := errors.Join(t.violations.write(t.w), t.failures.write(t.w), t.drift.write(t.w), t.children.write(t.w), s.NotJudged.write(t.w)); err != nil {
 		return err
 	}
 	line := fmt.Sprintf("%s: %d denied, %d warned about, %d drifted", report.Count(s.Objects, "object"), s.Denied, s.Warned, s.Drifted)

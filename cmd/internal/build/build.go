@@ -15,6 +15,10 @@ type Specs struct {
 	Sources     []spec.Source
 	Set         *spec.Set
 	Diagnostics diag.List
+	// Strict, if set, picks the warnings that count as errors.
+	Strict func(diag.Code) bool
+
+	acceptances []acceptance
 }
 
 // Result is the specs compiled for one Environment.
@@ -30,13 +34,14 @@ type Result struct {
 // Load reads the specs out of sources.
 func Load(sources []spec.Source) *Specs {
 	set, diagnostics := compiler.Load(sources)
-	return &Specs{Sources: sources, Set: set, Diagnostics: diagnostics}
+	acceptances, problems := findAcceptances(sources)
+	return &Specs{Sources: sources, Set: set, Diagnostics: append(diagnostics, problems...), acceptances: acceptances}
 }
 
 // Compile checks, proves and lowers the specs. Its error is an Environment that is
 // unknown or had to be named; what is wrong with the specs is in the Result.
 func (s *Specs) Compile(options compiler.Options) (*Result, error) {
-	result := &Result{Specs: s, Diagnostics: s.Diagnostics}
+	result := &Result{Specs: s, Diagnostics: s.judge(s.Diagnostics)}
 	if _, err := compiler.ChooseEnvironment(s.Set, options.Environment); err != nil {
 		if s.Diagnostics.HasErrors() { // it may be among the broken documents
 			return result, nil
@@ -59,7 +64,7 @@ func (r *Result) Admitter() (*admit.Admitter, error) {
 
 // add takes a phase's diagnostics, and reports whether the next phase may run.
 func (r *Result) add(diagnostics diag.List) bool {
-	r.Diagnostics = slices.Concat(r.Diagnostics, diagnostics).Sorted()
+	r.Diagnostics = slices.Concat(r.Diagnostics, r.Specs.judge(diagnostics)).Sorted()
 	return !r.Diagnostics.HasErrors()
 }
 

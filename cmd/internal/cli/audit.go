@@ -64,7 +64,7 @@ func (a *auditCommand) run(cmd *cobra.Command, files []string) error {
 	if a.failOn == "MEDIUM" {
 		a.failOn = "MED"
 	}
-	return finish(out, summary.Fails(audit.Threshold(a.failOn)))
+	return finish(out, summary.Fails(audit.Threshold(a.failOn)) || a.strict && summary.Children > 0)
 }
 
 type fieldWarner struct {

@@ -148,7 +148,7 @@ func (e *evalCommand) counterpart(input manifest.Object, stored []manifest.Objec
 }
 
 func (e *evalCommand) write(cmd *cobra.Command, admissions report.Admissions) (err error) {
-	denied := slices.ContainsFunc(admissions, func(a report.Admission) bool { return !a.Result.Allowed })
+	denied := slices.ContainsFunc(admissions, func(a report.Admission) bool { return !a.Result.Allowed || e.strict && len(a.Result.Children) > 0 })
 	switch e.format {
 	case "json":
 		err = admissions.JSON(cmd.OutOrStdout())

@@ -75,7 +75,7 @@ func (i *impactCommand) run(cmd *cobra.Command, files []string) error {
 	if err != nil {
 		return err
 	}
-	return finish(out, impact.Fails())
+	return finish(out, impact.Fails() || i.strict && impact.Children > 0)
 }
 
 func (i *impactCommand) admitters(cmd *cobra.Command) (before, after *admit.Admitter, err error) {

@@ -92,6 +92,9 @@ func (a Admission) objections() string {
 	for _, violation := range Violations(a.Result.Violations) {
 		fmt.Fprintf(&text, "  %s\n", violation)
 	}
+	for _, child := range a.Result.Children {
+		fmt.Fprintf(&text, "  children: %s\n", child)
+	}
 	return text.String()
 }
 
@@ -103,11 +106,12 @@ func (all Admissions) JSON(w io.Writer) error {
 		Mutations  []string       `json:"mutations"`
 		Violations []Violation    `json:"violations"`
 		Error      string         `json:"error,omitempty"`
+		Children   []admit.Child  `json:"children,omitempty"`
 	}
 	results := make([]result, len(all))
 	for i, a := range all {
 		r := a.Result
-		results[i] = result{r.Allowed, r.Object, OrEmpty(r.Mutations), Violations(r.Violations), r.Error}
+		results[i] = result{r.Allowed, r.Object, OrEmpty(r.Mutations), Violations(r.Violations), r.Error, r.Children}
 	}
 	return JSON(w, struct {
 		Results []result `json:"results"`

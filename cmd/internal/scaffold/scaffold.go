@@ -2,12 +2,16 @@
 package scaffold
 
 import (
+	"bytes"
+	"cmp"
 	"embed"
 	"errors"
 	"fmt"
 	"io/fs"
 	"os"
 	"path/filepath"
+	"regexp"
+	"strconv"
 	"strings"
 )
 
@@ -30,6 +34,7 @@ func Write(dir string) ([]string, error) {
 		if _, missing := os.Lstat(path); missing != nil {
 			paths = append(paths, path)
 			files[path], err = embedded.ReadFile(name)
+			files[path] = bytes.ReplaceAll(files[path], []byte("INSTANCE"), []byte(instanceFor(dir)))
 		} else if entry.Name() != readme {
 			taken = append(taken, path)
 		}
@@ -50,4 +55,14 @@ func Write(dir string) ([]string, error) {
 		}
 	}
 	return paths, nil
+}
+
+var notInLabels = regexp.MustCompile(`[^a-z0-9]+`)
+
+// instanceFor names the instance after the repository's folder, so that two repositories are unlikely to share one.
+func instanceFor(dir string) string {
+	absolute, _ := filepath.Abs(dir) // without it the name is only less telling
+	name := strings.TrimLeft(notInLabels.ReplaceAllString(strings.ToLower(filepath.Base(absolute)), "-"), "-0123456789")
+	const longest = 30
+	return strconv.Quote(cmp.Or(strings.TrimRight(name[:min(len(name), longest)], "-"), "policies"))
 }

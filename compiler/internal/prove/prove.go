@@ -46,7 +46,7 @@ func Prove(checked *check.Checked) (*kernel.Program, diag.List) {
 	p.advises = true
 	program := p.run()
 	if program != nil {
-		p.diagnostics = append(p.diagnostics, lint.Mutations(p.model, p.graph.Sorted(nil))...)
+		p.diagnostics = append(p.diagnostics, lint.Warnings(p.model, p.graph.Sorted(nil))...)
 	}
 	return program, p.diagnostics
 }

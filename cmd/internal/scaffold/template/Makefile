@@ -3,10 +3,10 @@ ADMITC ?= admitc
 .PHONY: generate check test
 
 generate:
-	$(ADMITC) generate --all-environments --out deploy policies
+	$(ADMITC) generate --strict --all-environments --out deploy policies
 
 check: test
-	$(ADMITC) generate --all-environments --out deploy --check policies
+	$(ADMITC) generate --strict --all-environments --out deploy --check policies
 
 test:
 	$(ADMITC) test policies tests

@@ -77,7 +77,9 @@ func (s Scope) Test(n *celast.Node) (test, bool) {
 		return s.comparison(n.Name, n.Args[0], n.Args[1])
 	}
 	at, ok := s.Lookup(n)
-	return OneOf(at, true), ok && !at.Optional
+	_, orBool := at.Fallback.(bool)
+	isBool := s.TypeOf(at) == kube.Bool || s.TypeOf(at) == kube.Any && (orBool || at.Fallback == nil)
+	return OneOf(at, true), ok && !at.Optional && isBool
 }
 
 func presence(at Lookup) test {

@@ -245,3 +245,12 @@ func (v *Survey) addSources(g *Group, s *model.Step) {
 		}
 	}
 }
+
+// AddCheck adds what a policy's check reads of the survey's kind.
+func (v *Survey) AddCheck(check ir.Check) {
+	for _, expr := range lists.Filter([]*ir.Expr{check.When, check.Require, check.Violations}, func(e *ir.Expr) bool { return e != nil }) {
+		own := *expr
+		own.Reads = lists.Filter(expr.Reads, func(r ir.Read) bool { return r.Root != ir.VarObject || v.KindScope.SchemaAt(r.Path) != nil })
+		v.addExpr(&own, nil)
+	}
+}

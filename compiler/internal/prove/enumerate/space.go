@@ -228,8 +228,13 @@ func (s *space) build(choices []int, r *Request) sample.Object {
 
 // Fitting yields a few small requests that have the labels which the matches ask for.
 func (s *space) Fitting(matches ...ir.Match) iter.Seq[*Request] {
+	return s.FittingAmong(fittingCases, matches...)
+}
+
+// FittingAmong is Fitting for a sample of that size.
+func (s *space) FittingAmong(count int, matches ...ir.Match) iter.Seq[*Request] {
 	return func(yield func(*Request) bool) {
-		for r := range s.Sample(fittingCases) {
+		for r := range s.Sample(count) {
 			for _, match := range matches {
 				satisfy(r.Written, condition.LabelFacts(ir.VarObject, match.LabelSelector))
 				satisfy(r.NamespaceObject, condition.LabelFacts(ir.VarNamespace, match.NamespaceSelector))

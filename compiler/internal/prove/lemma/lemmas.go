@@ -45,6 +45,7 @@ func All() []Lemma {
 		separateCasesLemma,
 		chainedCasesLemma,
 		injectedItemLemma,
+		staysFirstLemma,
 		keptImmutableLemma,
 
 		// Ordered writes settle.

@@ -1,6 +1,8 @@
 package lemma
 
 import (
+	"fmt"
+
 	"admitc.dev/admitc/compiler/internal/prove/obligation"
 	"admitc.dev/admitc/compiler/kube"
 )
@@ -24,5 +26,11 @@ var readsAlikeLemma = Lemma{
 		{"a quantity counts by its amount", func(o *obligation.Obligation) bool {
 			return o.Read.Step.KindScope().TypeAt(o.Read.Path) != kube.Quantity || o.Read.IgnoresSpelling()
 		}},
+	},
+	conclude: func(o *obligation.Obligation) Discharge {
+		if o.Read.Shallow || o.Read.Step.KindScope().TypeAt(o.Read.Path) != kube.Quantity {
+			return Discharge{}
+		}
+		return Discharge{Assumption: fmt.Sprintf("%s computes no quantity finer than 1m, which the server would round up", o.First.Step.Name())}
 	},
 }

@@ -32,9 +32,14 @@ func (s *Step) splitOn(f condition.Fact) (CaseSplit, bool) {
 	return CaseSplit{Lookup: f.Lookup, Subject: f.Subject}, isScalarPlace && (!f.Local || f.ItemDepth == len(s.Each))
 }
 
-// Domain is what holds of the scalar wherever the step acts.
+// Domain is what holds of the scalar wherever the step acts. The match says nothing of a scalar that an earlier step may have written.
 func (c CaseSplit) Domain(s *Step) []condition.Fact {
-	return lists.Filter(condition.FactsOn(c.Subject, s.certainFacts()), func(f condition.Fact) bool { return f.Local == c.Local })
+	facts := s.certainFacts()
+	if len(facts) > len(s.Facts) && !c.Local &&
+		slices.ContainsFunc(s.Meeting(c.Path, false), func(w *Write) bool { return w.Step.Rule == s.Rule && w.Step.Precedes(s) }) {
+		facts = s.Facts
+	}
+	return lists.Filter(condition.FactsOn(c.Subject, facts), func(f condition.Fact) bool { return f.Local == c.Local })
 }
 
 // Outcomes has what holds of the scalar after each way in which the step can write it. It is not

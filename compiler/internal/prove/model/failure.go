@@ -3,6 +3,8 @@ package model
 import (
 	"slices"
 
+	"github.com/google/cel-go/common/operators"
+
 	"admitc.dev/admitc/compiler/celast"
 	"admitc.dev/admitc/compiler/internal/lists"
 	"admitc.dev/admitc/compiler/internal/prove/condition"
@@ -48,6 +50,9 @@ func (s *Step) failsWithout(path ir.Path) bool {
 		return false
 	}
 	condition.SyntaxOf(s.Edits[0].Value.Expr).Walk(func(part *celast.Node) bool {
+		if part.IsCall(operators.Has) {
+			part = part.Args[0].Target // only what it looks into must be there
+		}
 		if at, ok := within.Lookup(part); ok {
 			found = found || at.Root == ir.VarObject && at.Needs >= len(path) && place.Covers(path, at.Path, 0)
 			return false

@@ -124,3 +124,12 @@ func (s *Step) keepsOwnContainers(list ir.Path) bool {
 			return w.Resets() && len(w.Path) <= len(list) || w.Verb == effects.Removes && len(w.Path) == len(list)+1
 		})
 }
+
+// MissesAppended reports whether the step walks only a pod's first container, and w appends one where its key is missing.
+func (s *Step) MissesAppended(w *Write) bool {
+	depth := len(w.Path)
+	if len(s.Each) < depth || s.Each[depth-1].Items == nil || s.Each[depth-1].Items.Index == nil {
+		return false
+	}
+	return *s.Each[depth-1].Items.Index == 0 && w.Verb == effects.Fills && !w.Edit.First && !w.Restores() && s.keepsOwnContainers(place.ParentOf(w.Path))
+}

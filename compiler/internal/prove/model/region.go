@@ -21,6 +21,8 @@ type region struct {
 	bounds  []condition.Bound
 	// ofItem is set where the text is in the item that the step acts on.
 	ofItem bool
+	// tested is how many of the first bounds hold before the step acts. The others are what it writes.
+	tested int
 }
 
 func globRegion(subject string, globs []ir.Glob) (r region) {
@@ -54,7 +56,7 @@ func (s *Step) itemRegion(f condition.Fact) (region, bool) {
 	if !ok || !f.Local || f.Bounds == nil {
 		return region{}, false
 	}
-	r := region{subject: fmt.Sprint(len(s.Each), f.Subject), bounds: slices.Clone(f.Bounds), ofItem: true}
+	r := region{subject: fmt.Sprint(len(s.Each), f.Subject), bounds: slices.Clone(f.Bounds), ofItem: true, tested: len(f.Bounds)}
 	outcomes, known := split.Outcomes(s)
 	for _, outcome := range outcomes {
 		r.bounds, known = append(r.bounds, outcome[0].Bounds...), known && outcome[0].Bounds != nil
@@ -80,7 +82,7 @@ func (in *pass) indexRegions() {
 	for subject, path := range places {
 		unbounded[subject] = !lists.All(in.WritesAt(path), func(w *Write) bool {
 			return w.Step.regionOn(subject) != nil || len(w.Step.Owner().After) == 0 && !bounded[subject][w.Step.Rule]
-		})
+		}) || in.hasChain(subject)
 	}
 	sharing := map[[2]string]int{}
 	for _, s := range in.Steps {
@@ -103,11 +105,32 @@ func (in *pass) indexRegions() {
 	}
 	for _, entry := range in.Writes.Overlapping(nil) {
 		for _, filed := range entry.Value.bySubject {
-			slices.SortFunc(filed, func(a, b filedWrite) int { return strings.Compare(a.Text, b.Text) })
+			slices.SortFunc(filed, byText)
 		}
 		entry.Value.isFiled = true
 	}
 }
+
+// hasChain reports whether a step may write a text on which another acts, and so hand an item on.
+func (in *pass) hasChain(subject string) bool {
+	var tested []filedWrite
+	steps := lists.Filter(in.Steps, func(s *Step) bool { return s.regionOn(subject) != nil })
+	for _, s := range steps {
+		r := s.regionOn(subject)
+		for _, b := range r.bounds[:r.tested] {
+			tested = append(tested, filedWrite{b, s.AllWrites[0]})
+		}
+	}
+	slices.SortFunc(tested, byText)
+	return slices.ContainsFunc(steps, func(s *Step) bool {
+		r := s.regionOn(subject)
+		return slices.ContainsFunc(r.bounds[r.tested:], func(written condition.Bound) bool {
+			return slices.ContainsFunc(appendMeeting(written, nil, tested), func(w *Write) bool { return !w.Step.IsTwinOf(s) })
+		})
+	})
+}
+
+func byText(a, b filedWrite) int { return strings.Compare(a.Text, b.Text) }
 
 func (r region) key() [2]string { return [2]string{r.subject, r.bounds[0].Text} }
 

@@ -42,16 +42,31 @@ func hasUnstoredParts(schema *kube.Schema) bool {
 	}) || hasUnstoredParts(schema.Elem)
 }
 
-// IsComputedAsStored reports whether the change lies in a computed part that the server is sure to
-// store as it is: a constant in stored form, or a copy of a place that the server has treated alike.
+// IsComputedAsStored reports whether the change lies in computed parts that the server is sure to
+// store as they are: constants in stored form, or copies of a place that the server has treated alike.
 func (f ServerFlow) IsComputedAsStored() bool {
-	s := f.Cause.Step
+	s, found := f.Cause.Step, false
 	for path, part := range f.Cause.computedParts {
-		if len(path) <= len(f.Path) && path.Overlaps(f.Path) {
-			return (!s.KindScope().DropsZero(path) || !s.MayBeZero(part)) && lists.All(s.results(part), func(r result) bool { return s.isStoredAt(path, r) })
+		if len(path) > len(f.Path) || !path.Overlaps(f.Path) {
+			continue
 		}
+		if s.KindScope().DropsZero(path) && s.MayBeZero(part) || !lists.All(s.results(part), func(r result) bool { return s.isStoredAt(path, r) }) {
+			return false
+		}
+		found = true
 	}
-	return false
+	return found
+}
+
+// storedAlike reports whether the server drops and respells the same parts of values of the two schemas.
+func storedAlike(a, b *kube.Schema, depth int) bool {
+	if a == b || a == nil || b == nil || depth == 0 {
+		return a == b
+	}
+	isAlike := func(x, y *kube.Schema) bool {
+		return storedAlike(x, y, depth-1) && (x == nil || x.OmitZero == y.OmitZero)
+	}
+	return a.Type == b.Type && isAlike(a.Elem, b.Elem) && maps.EqualFunc(a.Fields, b.Fields, isAlike)
 }
 
 func (s *Step) isStoredAt(target ir.Path, r result) bool {
@@ -63,8 +78,9 @@ func (s *Step) isStoredAt(target ir.Path, r result) bool {
 	if r.copied == nil || r.copied.Root != ir.VarObject || ks.TypeAt(r.copied.Path) != ks.TypeAt(target) || len(s.Meeting(r.copied.Path, false)) > 0 {
 		return false
 	}
+	const deepest = 12 // some schemas hold themselves
 	source := r.copied.Path
-	return slices.Equal(ks.SchemaAt(source).FieldNames(), ks.SchemaAt(target).FieldNames()) && lists.All(ks.ServerWritesWithin(target), func(written *ServerWrite) bool {
+	return storedAlike(ks.SchemaAt(source), ks.SchemaAt(target), deepest) && lists.All(ks.ServerWritesWithin(target), func(written *ServerWrite) bool {
 		return len(written.At) > len(target) && slices.ContainsFunc(ks.ServerWritesAt(source), func(other *ServerWrite) bool {
 			return len(other.At) > len(source) && slices.Equal(other.Path[len(source):], written.Path[len(target):]) && ir.Equal(other.Value, written.Value)
 		})
@@ -97,8 +113,8 @@ func (r *Read) TakesAbsentForZero() bool {
 	return r.isRequiredToExist() || r.everyUse(func(use []*celast.Node) bool {
 		field, parent := use[0], use[1]
 		if parent.IsCall("orValue") && parent.Target == field {
-			fallback, _ := condition.Constant(parent.Args[0])
-			return sample.IsZero(fallback)
+			fallback, isConstant := condition.Constant(parent.Args[0])
+			return isConstant && sample.IsZero(fallback)
 		}
 		return !isOptional(field) && !parent.IsCall(operators.Has)
 	})

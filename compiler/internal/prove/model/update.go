@@ -91,10 +91,12 @@ func (s *Step) TemplateGated() []*Step {
 	return lists.Filter(s.Pass.Steps, func(other *Step) bool { return other.Gate == ir.TemplateChanged && other != s && !Disjoint(other, s) })
 }
 
-// WritesMutable reports whether the step may leave a field that an UPDATE can change with another value than is stored.
+// WritesMutable reports whether the step may act on an UPDATE's result that the server admits.
+// One that only restores what cannot change does not.
 func (s *Step) WritesMutable() bool {
-	return slices.ContainsFunc(s.AllWrites, func(w *Write) bool {
-		return !w.Restores() || s.Stored == nil && !s.KindScope().Kind.Mutability(w.Path.Pattern()).Immutable
+	return !lists.All(s.AllWrites, func(w *Write) bool {
+		// A place that is only restored if it is missing counts as a whole.
+		return w.Restores() && s.KindScope().Kind.Frozen(w.Path.Pattern(), s.Stored != nil, w.Verb == effects.Sets && !w.Stub)
 	})
 }
 

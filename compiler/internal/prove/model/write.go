@@ -64,6 +64,13 @@ func (w *Write) isRenamed() bool {
 			return !ok || t.Root != ir.VarObject || t.Values != nil || !place.Covers(t.Path, w.Path, 0) || !t.Holds(true)
 		})
 	}
+	// The conditions must give both steps the same answer.
+	isInRule := func(other *Write) bool { return other.Step.Rule == s.Rule && other.Step.Precedes(s) }
+	if slices.ContainsFunc(s.Meeting(w.Path, false), isInRule) || slices.ContainsFunc(s.Reads, func(r *Read) bool {
+		return r.Use == effects.ForCondition && slices.ContainsFunc(r.Sources(), isInRule)
+	}) {
+		return false
+	}
 	return slices.ContainsFunc(s.Meeting(place.ParentOf(w.Path), false), func(other *Write) bool {
 		return other.Step.Rule == s.Rule && other.Step.Precedes(s) && other.Step.runsWith(s) && lists.All(other.Step.When, holdsWithEntry) &&
 			other.Creates() && !other.Restores() && len(other.Path) == len(w.Path) && !slices.Contains(other.Path, effects.AnyField) &&

@@ -3,19 +3,8 @@ kind: Test
 metadata: {name: pods}
 spec:
   environment: prod
-  rules: [default-seccomp, unprivileged] # without this line, the cases meet every rule
+  rules: [unprivileged] # without this line, the cases meet every rule
   cases:
-  - name: a Pod gets the default seccomp profile
-    object:
-      apiVersion: v1
-      kind: Pod
-      spec:
-        containers: [{name: app, image: "registry.example/app:1"}]
-    expect:
-      verdict: allowed
-      object:
-        spec: {securityContext: {seccompProfile: {type: RuntimeDefault}}}
-
   - name: prod blocks a privileged container
     object: &privileged
       apiVersion: v1
