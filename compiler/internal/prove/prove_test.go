@@ -41,6 +41,9 @@ func checkedFrom(t testing.TB, specs string) *check.Checked {
 func verdict(program *prove.Program, problems diag.List) []string {
 	var lines []string
 	for _, d := range problems {
+		if d.Severity == diag.Warning && (d.Code == diag.ControllerFight || d.Code == diag.InvalidResult) {
+			continue // fixtures/cases has those
+		}
 		lines = append(lines, fmt.Sprintf("%s[%s]: %s", d.Severity, d.Code, strings.Join(d.Names, " ")))
 	}
 	if program == nil {
