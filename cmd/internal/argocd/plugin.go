@@ -104,24 +104,23 @@ func readCluster(version, apiVersions string) (*compiler.Cluster, error) {
 
 // Claims reports whether the sources are a folder of specs. Argo CD prunes what a
 // plugin leaves out, so unless the Application names an Environment, a folder that
-// has other things to deploy at its top is left to others.
+// has other things to deploy at its top is left to others. Naming one is not enough
+// alone, since other plugins read a variable of that name too.
 func (c Call) Claims(sources []spec.Source) bool {
-	if c.Environment != "" {
-		return true
-	}
 	hasSpec := false
 	for _, source := range sources {
-		// By its text, so that a broken spec is claimed, and its errors are shown.
-		hasSpec = hasSpec || bytes.Contains(source.Content, []byte(spec.APIVersion))
-		if filepath.Dir(source.Name) != "." {
-			continue
-		}
 		documents, _ := spec.Documents(source)
-		if slices.ContainsFunc(documents, func(d spec.Document) bool {
+		// By its text too, so that a broken spec is claimed, and its errors are shown.
+		hasSpec = hasSpec || bytes.Contains(source.Content, []byte(spec.APIVersion)) || slices.ContainsFunc(documents, isGatekeepers)
+		if c.Environment == "" && filepath.Dir(source.Name) == "." && slices.ContainsFunc(documents, func(d spec.Document) bool {
 			return d.Kind == "Compile" || !compiler.IsSpec(d) && d.Kind != "CustomResourceDefinition"
 		}) {
 			return false
 		}
 	}
 	return hasSpec
+}
+
+func isGatekeepers(d spec.Document) bool {
+	return strings.HasSuffix(d.Group(), ".gatekeeper.sh") && compiler.IsSpec(d)
 }

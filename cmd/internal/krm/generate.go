@@ -5,6 +5,8 @@ import (
 	"os"
 	"slices"
 
+	"sigs.k8s.io/kustomize/kyaml/kio/kioutil"
+
 	"sigs.k8s.io/kustomize/kyaml/kio"
 	"sigs.k8s.io/kustomize/kyaml/yaml"
 
@@ -26,7 +28,7 @@ func (f *function) generate(compiled *build.Result) ([]*yaml.RNode, error) {
 	}
 	var output []*yaml.RNode
 	for _, item := range f.items {
-		if item.isLocal() || !compiler.IsSpec(item.Document) && !isGenerated[identify(item.node)] {
+		if item.isLocal() || (!compiler.IsSpec(item.Document) || isPackageFile(item.node)) && !isGenerated[identify(item.node)] {
 			output = append(output, item.node)
 		}
 	}
@@ -52,4 +54,11 @@ func identify(node *yaml.RNode) yaml.ResourceIdentifier {
 func lacksConfigurations() bool {
 	text, err := os.ReadFile("kustomization.yaml")
 	return err == nil && !bytes.Contains(text, []byte("configurations"))
+}
+
+// isPackageFile reports whether the host writes the output back to the files that it read, as
+// kpt does. Leaving such an item out would delete its file. kustomize marks its items with an id.
+func isPackageFile(node *yaml.RNode) bool {
+	path, _, _ := kioutil.GetFileAnnotations(node) // which has no error to give
+	return path != "" && node.GetAnnotations()["kustomize.config.k8s.io/id"] == ""
 }

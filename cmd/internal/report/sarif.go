@@ -1,6 +1,7 @@
 package report
 
 import (
+	"cmp"
 	"encoding/json"
 	"fmt"
 	"io"
@@ -54,12 +55,15 @@ func (s *SARIF) Add(finding Finding) error {
 	s.rules[finding.Rule] = finding.About
 	result := sarifResult{RuleID: finding.Rule, Level: finding.Level, Message: sarifText{finding.Message}}
 	location := sarifLocation{Physical: physicalLocation(finding.Pos)}
+	if location.Physical == nil {
+		// GitHub refuses a log in which any result lacks one, so what lies in no file gets a path of its own.
+		path := "cluster/" + strings.ReplaceAll(cmp.Or(finding.Subject, "unknown"), " ", "/")
+		location.Physical = physicalLocation(diag.Pos{File: path, Line: 1})
+	}
 	if finding.Subject != "" {
 		location.Logical = []sarifLogical{{Name: finding.Subject, Kind: "resource"}}
 	}
-	if location.Physical != nil || location.Logical != nil {
-		result.Locations = []sarifLocation{location}
-	}
+	result.Locations = []sarifLocation{location}
 	for i, note := range finding.Related {
 		result.Related = append(result.Related, sarifLocation{ID: i + 1, Physical: physicalLocation(note.Pos), Message: &sarifText{note.Message}})
 	}

@@ -61,10 +61,11 @@ func unitsOf(step *ir.Step) []unit {
 	if len(rest) == 1 && slices.ContainsFunc(step.Edits, deletesItem) {
 		return []unit{{cell: cell{outer: outer}, walk: rest, edits: step.Edits}}
 	}
-	units := make([]unit, len(step.Edits))
-	for i, edit := range step.Edits {
+	edits := joinAppends(step.Edits)
+	units := make([]unit, len(edits))
+	for i, edit := range edits {
 		fields, _ := leadingFields(edit.Path)
-		units[i] = unit{cell: cell{outer: fields}, edits: step.Edits[i : i+1], entered: fields}
+		units[i] = unit{cell: cell{outer: fields}, edits: edits[i : i+1], entered: fields}
 		if len(rest) == 1 {
 			units[i].cell = cell{outer, true, fields}
 		}
@@ -118,7 +119,7 @@ func (u unit) changes() changes {
 	if len(inside) == 0 {
 		removes := edit.Op == ir.Remove || edit.Op == ir.Restore
 		return changes{writes: edit.Op != ir.Remove, removes: removes, reshapes: edit.Op != ir.AddAll,
-			copies: edit.Op.Restores() || len(edit.Exprs()) > 0 && edit.Op != ir.Merge}
+			copies: edit.Op.Restores() || edit.Op == ir.AddAll || len(edit.Exprs()) > 0 && edit.Op != ir.Merge}
 	}
 	return changes{writes: true, reshapes: inside[0].Items == nil || edit.Op == ir.Remove || edit.Op.Restores(), copies: true}
 }

@@ -21,6 +21,9 @@ func (e editor) apply(value, stored *node, path ir.Path) *node {
 	if e.Op.Restores() {
 		return e.restore(value, stored, path)
 	}
+	if e.Op == ir.AddAll && e.Value.IsConst() && len(e.Value.Items()) > 0 {
+		return e.at(value, path, func(list *node) *node { return e.addDistinct(list, celgen.AsDyn(e.values())) })
+	}
 	if e.Op != ir.Merge && e.Op != ir.AddAll {
 		return e.at(value, path, e.leaf)
 	}

@@ -38,6 +38,9 @@ func obstacle(r *ir.Rule, catalog *kube.Catalog, versions map[string]string) (st
 	if r.Kind.Version != "" && stableVersions(r.Kind, catalog) > 1 {
 		return -1, fmt.Sprintf("%s is served in several versions, and the API server denies a request that it must convert for a mutating policy", r.Kind)
 	}
+	if r.Kind.Kind == "Event" && (r.Kind.Group == "" || r.Kind.Group == "events.k8s.io") {
+		return -1, "an Event can be sent in two groups, and the API server denies a request that it must convert for a mutating policy"
+	}
 	if version, kind := r.Kind.Version, r.Kind.String(); versions[kind] == "" {
 		versions[kind] = version
 	} else if version != "" && version != versions[kind] {

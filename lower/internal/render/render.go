@@ -9,6 +9,7 @@ import (
 	"maps"
 	"slices"
 	"strconv"
+	"strings"
 
 	"k8s.io/apimachinery/pkg/api/meta"
 	"k8s.io/apimachinery/pkg/runtime"
@@ -79,7 +80,7 @@ func renderObject(object runtime.Object, group Group) (manifest, error) {
 	if size > clientSideLimit {
 		options += ",ServerSideApply=true"
 	}
-	wave := syncWave(group.Component, kindOf(object))
+	wave := syncWave(group.Component, kindOf(object), metadata.GetName())
 	metadata.SetLabels(withDefaults(metadata.GetLabels(), map[string]string{
 		"app.kubernetes.io/name":       "admitc",
 		"app.kubernetes.io/component":  string(group.Component),
@@ -102,10 +103,17 @@ func withDefaults(own, defaults map[string]string) map[string]string {
 }
 
 // syncWave puts the runtime before its callers, mutators before the validators
-// that count on them, and a binding after its policy. All waves are negative, so
+// that count on them, and a binding after its policy. Those waves are negative, so
 // that workloads in the same application meet the policies.
-func syncWave(component Component, kind string) int {
+//
+// A resource that is Degraded fails its wave. The Issuer of the CA is that until its Secret exists,
+// so it follows the CA's Certificate. An autoscaler is that without metrics, so nothing waits for it.
+func syncWave(component Component, kind, name string) int {
 	switch {
+	case kind == "HorizontalPodAutoscaler":
+		return 1
+	case kind == "Namespace", kind == "Issuer" && strings.HasSuffix(name, "-self-signed"), kind == "Certificate" && strings.HasSuffix(name, "-ca"):
+		return -6
 	case component == Runtime:
 		return -5
 	case kind == mutatingBinding:

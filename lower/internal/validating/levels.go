@@ -32,10 +32,37 @@ func tiersOf(policy *ir.Policy, levels ir.Levels) tiers {
 	for _, given := range levels.Overrides {
 		t.overrides = append(t.overrides, override{given, given.Level.Action(policy.Severity)})
 	}
+	if len(t.overrides) >= maxRegions {
+		t.overrides = byAction(t.overrides)
+	}
 	for len(t.overrides) > 0 && t.overrides[len(t.overrides)-1].action == t.fallback {
 		t.overrides = t.overrides[:len(t.overrides)-1]
 	}
 	return t
+}
+
+// byAction turns each run of overrides that only list names into one for each action. A name stays
+// with its first override, so their order no longer matters.
+func byAction(overrides []override) (merged []override) {
+	run, seen := 0, map[ir.Glob]bool{}
+	for _, given := range overrides {
+		if _, globs := admission.ByName(given.Namespaces); len(globs) > 0 || given.NamespaceSelector != nil || len(given.Namespaces) == 0 {
+			merged = append(merged, given)
+			run = len(merged)
+			continue
+		}
+		for _, name := range given.Namespaces {
+			if seen[name] {
+				continue
+			}
+			at := run + slices.IndexFunc(merged[run:], func(o override) bool { return o.action == given.action })
+			if seen[name] = true; at < run {
+				at, merged = len(merged), append(merged, override{action: given.action})
+			}
+			merged[at].Namespaces = append(merged[at].Namespaces, name)
+		}
+	}
+	return merged
 }
 
 // selector is requirements that must all hold.

@@ -19,6 +19,12 @@ func (w *Write) serverChanges() []change {
 		changes = append(changes, change{Path: place.ParentOf(w.Path), Shallow: true})
 	}
 	if w.Restores() {
+		// What is stored has its defaults, but a map that this empties may get another.
+		for _, written := range w.Step.KindScope().ServerWritesAt(w.Path) {
+			if len(written.At) < len(w.Path) && w.empties() && w.mayTrigger(written) {
+				changes = append(changes, change{Path: w.narrow(written.At)})
+			}
+		}
 		return changes
 	}
 	if w.vanishes() && w.Value.IsConst() {
