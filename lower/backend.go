@@ -24,9 +24,19 @@ func lowerNative(program *compiler.Program) (native, diag.List) {
 		return native{left: all}, nil
 	}
 	var diagnostics diag.List
-	result := native{mutations: all}
+	var result native
 	moved := map[string]bool{}
+	for _, mutation := range all {
+		if len(mutation.Inventory) > 0 && !moved[mutation.Name] {
+			// Its author has asked for the runtime, so only the others that go with it are news.
+			found := move(program, mutating.Refusal{Mutations: []string{mutation.Name}, Step: -1, Reason: "it reads other objects"}, moved)
+			if len(found[0].Names) > 1 {
+				diagnostics = append(diagnostics, found...)
+			}
+		}
+	}
 	for {
+		result.mutations = slices.DeleteFunc(slices.Clone(all), func(m ir.Mutation) bool { return moved[m.Name] })
 		var refusals []mutating.Refusal
 		if result.groups, refusals = mutating.Lower(result.mutations, program.Catalog(), settings.MutatingPolicyVersion); len(refusals) == 0 {
 			break
@@ -37,7 +47,6 @@ func lowerNative(program *compiler.Program) (native, diag.List) {
 		for _, refusal := range refusals {
 			diagnostics = append(diagnostics, move(program, refusal, moved)...)
 		}
-		result.mutations = slices.DeleteFunc(slices.Clone(all), func(m ir.Mutation) bool { return moved[m.Name] })
 	}
 	for _, mutation := range all {
 		if moved[mutation.Name] {

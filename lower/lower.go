@@ -34,15 +34,18 @@ func Lower(program *compiler.Program) (*Output, diag.List) {
 	native, diagnostics := lowerNative(program)
 
 	native.left = webhook.SparingVitalKinds(native.left)
-	served, found := webhook.Lower(program, native.left)
+	effective := *program.IR()
+	effective.Policies = webhook.SparingRuntime(effective.Policies, program.Settings().WebhookNamespace)
+	served, found := webhook.Lower(program, native.left, slices.DeleteFunc(slices.Clone(effective.Policies), isNative))
 	diagnostics = append(diagnostics, found...)
 
-	effective := *program.IR()
 	// The API server runs its own policies before it calls any webhook.
 	effective.Mutations = slices.Concat(native.mutations, native.left)
 	effective = served.Own.Admit(effective)
 
-	policies, errs := validating.Lower(&effective, program.Settings().Fused)
+	inServer := effective
+	inServer.Policies = slices.DeleteFunc(slices.Clone(effective.Policies), webhook.Judges)
+	policies, errs := validating.Lower(&inServer, program.Settings().Fused)
 	for _, err := range errs {
 		name := celgen.OwnerOf(err)
 		refusal := diagnostics.Errorf(diag.Unsupported, program.PolicyPos(name, -1), "policy %s cannot run in the API server: %v", name, err)
@@ -56,7 +59,7 @@ func Lower(program *compiler.Program) (*Output, diag.List) {
 
 	groups := slices.Concat(
 		byKind(render.Runtime, served.Workload), native.groups, byKind(render.Mutation, served.Configuration),
-		policies, byKind(render.Alerts, alertRules))
+		policies, byKind(render.Validation, served.Validation), byKind(render.Alerts, alertRules))
 	var manifests *render.Manifests
 	err := errors.Join(skipUnmutated(native.groups, effective.Unmutated), markInstance(groups, program.Settings()))
 	if err == nil {
@@ -68,6 +71,8 @@ func Lower(program *compiler.Program) (*Output, diag.List) {
 	}
 	return &Output{manifests: manifests, bundle: served.Bundle, effective: effective, native: len(native.mutations)}, diagnostics
 }
+
+func isNative(policy ir.Policy) bool { return !webhook.Judges(policy) }
 
 // byKind names files after kinds, so that an object named by its digest stays in one.
 func byKind(component render.Component, objects []runtime.Object) []render.Group {
@@ -88,7 +93,7 @@ func (o *Output) Stream() []byte { return o.manifests.Stream() }
 // Files returns the objects as a folder for kustomize, by slash-separated path.
 func (o *Output) Files() map[string][]byte { return o.manifests.Files() }
 
-// Bundle returns the webhook's bundle, with the mutations that it is to run.
+// Bundle returns the webhook's bundle, with the mutations and policies that it is to run.
 func (o *Output) Bundle() []byte { return o.bundle }
 
 // NativeMutations counts the mutations that the API server runs, and the bundle therefore lacks.

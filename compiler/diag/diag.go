@@ -54,6 +54,7 @@ const (
 	Ineffective   Code = "ineffective"
 	SelfDenial    Code = "self-denial"
 	Bypass        Code = "bypass"
+	Disclosure    Code = "disclosure"
 	Expired       Code = "expired"
 )
 

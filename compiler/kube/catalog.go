@@ -13,6 +13,8 @@ type Catalog struct {
 	target  Version
 	builtin *release
 	custom  map[GroupKind][]*Kind // the storage version first
+	// workloads are the custom kinds that AddWorkload was given.
+	workloads []GroupKind
 }
 
 // NewCatalog returns the built-in kinds of a Kubernetes version. It is cheap: schemas are decoded on use.

@@ -1,5 +1,5 @@
-// Package webhook is the mutating admission webhook. A process serves one bundle
-// for its whole life, so each response comes wholly from one set of mutations.
+// Package webhook is the admission webhook. A process serves one bundle
+// for its whole life, so each response comes wholly from one set of rules.
 package webhook
 
 import (
@@ -24,7 +24,7 @@ type options struct {
 
 const usage = `Usage: admitc-webhook --bundle FILE --listen HOST:PORT --tls-cert-file FILE --tls-key-file FILE
 
-Serves the mutations of a bundle: POST /mutate, GET /readyz and GET /healthz.
+Serves the rules of a bundle: POST /mutate, POST /validate, GET /readyz and GET /healthz.
 
 `
 
@@ -59,7 +59,7 @@ func (o *options) flags() *pflag.FlagSet {
 	flags.StringVar(&o.certFile, "tls-cert-file", "", "the certificate's PEM `FILE`, read again when it changes")
 	flags.StringVar(&o.keyFile, "tls-key-file", "", "the private key's PEM `FILE`")
 	flags.StringVar(&o.metricsListen, "metrics-listen", "", "the `HOST:PORT` for /metrics over plain HTTP (default: none)")
-	flags.StringVar(&o.kubeconfig, "kubeconfig", "", "the `FILE` for reading namespaces, if the bundle needs them (default: the Pod's service account)")
+	flags.StringVar(&o.kubeconfig, "kubeconfig", "", "the `FILE` for reaching the API server, if the bundle needs it (default: the Pod's service account)")
 	flags.BoolVar(&o.decisionLog, "decision-log", false, "write a line of JSON to standard output for each decision")
 	flags.DurationVar(&o.shutdownDelay, "shutdown-delay", 0, "how long to go on serving after SIGTERM, while traffic moves away")
 	return flags

@@ -2,19 +2,23 @@ package webhook
 
 import (
 	"log/slog"
+	"maps"
+	"slices"
 	"time"
 
 	"admitc.dev/admitc/compiler/runtime/eval"
+	"admitc.dev/admitc/compiler/runtime/ir"
 )
 
 // decision is what the metrics and the decision log learn about a request.
 type decision struct {
 	// request is nil if the body was not a review.
-	request  *review
-	outcome  outcome
-	changed  []string
-	failure  *eval.MutationError
-	duration time.Duration
+	request    *review
+	outcome    outcome
+	changed    []string
+	failure    *eval.MutationError
+	violations []eval.Violation
+	duration   time.Duration
 }
 
 // attributes say which object was meant, and nothing of what it holds. That rules
@@ -31,8 +35,23 @@ func (d *decision) attributes(digest string) []slog.Attr {
 	if len(d.changed) > 0 {
 		attributes = append(attributes, slog.Any("mutations", d.changed))
 	}
+	if violated := d.violated(); violated != nil {
+		attributes = append(attributes, slog.Any("policies", slices.Sorted(maps.Keys(violated))))
+	}
 	if d.failure != nil {
 		attributes = append(attributes, slog.String("failedMutation", d.failure.Mutation))
 	}
 	return append(attributes, slog.Float64("seconds", d.duration.Seconds()), slog.String("bundle", digest))
+}
+
+// violated returns what each violated policy led to, or nil.
+func (d *decision) violated() map[string]ir.Action {
+	if len(d.violations) == 0 {
+		return nil
+	}
+	actions := map[string]ir.Action{}
+	for _, violation := range d.violations {
+		actions[violation.Policy] = violation.Action
+	}
+	return actions
 }

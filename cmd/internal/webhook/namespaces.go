@@ -12,9 +12,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/client-go/dynamic"
-	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/cache"
-	"k8s.io/client-go/tools/clientcmd"
 	"k8s.io/klog/v2"
 )
 
@@ -27,17 +25,7 @@ type namespaces struct {
 	informer cache.SharedIndexInformer
 }
 
-func newNamespaces(kubeconfig string) (*namespaces, error) {
-	config, err := restConfig(kubeconfig)
-	if err != nil {
-		return nil, err
-	}
-	config.UserAgent = "admitc-webhook"
-	config.QPS = -1 // A miss holds up an admission request, and those are limited already.
-	client, err := dynamic.NewForConfig(config)
-	if err != nil {
-		return nil, err
-	}
+func newNamespaces(client dynamic.Interface) (*namespaces, error) {
 	n := &namespaces{client: client.Resource(schema.GroupVersionResource{Version: "v1", Resource: "namespaces"})}
 	n.informer = cache.NewSharedIndexInformer(&cache.ListWatch{
 		ListWithContextFunc: func(ctx context.Context, options metav1.ListOptions) (runtime.Object, error) {
@@ -51,17 +39,6 @@ func newNamespaces(kubeconfig string) (*namespaces, error) {
 		}
 		return object, nil
 	})
-}
-
-func restConfig(kubeconfig string) (*rest.Config, error) {
-	if kubeconfig != "" {
-		return clientcmd.BuildConfigFromFlags("", kubeconfig)
-	}
-	config, err := rest.InClusterConfig()
-	if errors.Is(err, rest.ErrNotInCluster) {
-		return nil, errors.New("outside a cluster that needs --kubeconfig")
-	}
-	return config, err
 }
 
 // trim leaves what an admission policy sees in namespaceObject.

@@ -12,6 +12,8 @@ import (
 	"sync/atomic"
 	"time"
 
+	"k8s.io/apiserver/pkg/authorization/authorizer"
+
 	"golang.org/x/sync/semaphore"
 
 	"admitc.dev/admitc/compiler/runtime/eval"
@@ -25,7 +27,10 @@ type reviewer struct {
 	digest    string
 	// namespaces is nil unless the bundle reads them.
 	namespaces *namespaces
-	resolve    eval.Resolver
+	// inventory and authorize are nil unless a rule needs them.
+	inventory *inventory
+	authorize authorizer.AuthorizerFunc
+	resolve   eval.Resolver
 
 	metrics *metrics
 	log     *slog.Logger
@@ -109,18 +114,30 @@ func (v *reviewer) answer(w http.ResponseWriter, r *http.Request, d *decision, b
 	if d.request, err = decodeReview(string(b.body)); err != nil {
 		return &httpError{http.StatusBadRequest, err}
 	}
-	return v.decide(ctx, d, b)
+	if err := v.equip(&d.request.Request); err != nil {
+		return &httpError{http.StatusServiceUnavailable, err}
+	}
+	if r.URL.Path == validatePath {
+		return v.validate(ctx, d, b)
+	}
+	return v.mutate(ctx, d, b)
 }
 
-func (v *reviewer) decide(ctx context.Context, d *decision, b *buffers) *httpError {
-	request := &d.request.Request
-	request.Resolve = v.resolve
+// equip gives a request what its rules read beside it.
+func (v *reviewer) equip(request *eval.Request) error {
+	request.Resolve, request.Authorize = v.resolve, v.authorize
 	if v.namespaces != nil {
-		request.NamespaceObject = func(ctx context.Context) (map[string]any, error) {
-			return v.namespaces.get(ctx, request.Namespace)
-		}
+		request.NamespaceObject = func(ctx context.Context) (map[string]any, error) { return v.namespaces.get(ctx, request.Namespace) }
 	}
-	mutated, err := v.evaluator.Mutate(ctx, request)
+	if v.inventory == nil {
+		return nil
+	}
+	request.Inventory = v.inventory.Inventory
+	return v.inventory.readiness()
+}
+
+func (v *reviewer) mutate(ctx context.Context, d *decision, b *buffers) *httpError {
+	mutated, err := v.evaluator.Mutate(ctx, &d.request.Request)
 	d.failure, _ = errors.AsType[*eval.MutationError](err)
 	switch {
 	case err == nil:

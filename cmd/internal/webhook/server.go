@@ -16,6 +16,7 @@ import (
 
 	"admitc.dev/admitc/cmd/internal/webhook/provider"
 	"admitc.dev/admitc/compiler/runtime/bundle"
+	"admitc.dev/admitc/compiler/runtime/ir"
 )
 
 // server is the process: its listeners, its probes and its life cycle.
@@ -46,10 +47,8 @@ func newServer(o options, log *slog.Logger, decisions io.Writer) (*server, error
 		return nil, err
 	}
 	s.reviewer.metrics.watchExpiry(s.certificate)
-	if s.reviewer.evaluator.MutationsReadNamespaces() {
-		if s.reviewer.namespaces, err = newNamespaces(o.kubeconfig); err != nil {
-			return nil, fmt.Errorf("the bundle reads namespaces: %w", err)
-		}
+	if err := s.reachCluster(program); err != nil {
+		return nil, err
 	}
 	providers, err := provider.New(program.Providers, s.certificate.current.Load)
 	if err != nil {
@@ -60,6 +59,37 @@ func newServer(o options, log *slog.Logger, decisions io.Writer) (*server, error
 		s.reviewer.decisions = slog.New(slog.NewJSONHandler(decisions, nil))
 	}
 	return s, nil
+}
+
+// reachCluster prepares what the bundle reads from the API server. Most bundles read nothing.
+func (s *server) reachCluster(program *ir.Program) error {
+	v, sources := s.reviewer, program.Sources()
+	var need string
+	switch {
+	case v.evaluator.ReadsNamespaces():
+		need = "reads namespaces"
+	case len(sources) > 0:
+		need = "reads other objects"
+	case program.Uses(ir.VarAuthorizer):
+		need = "asks the authorizer"
+	default:
+		return nil
+	}
+	cluster, err := connect(s.kubeconfig)
+	if err != nil {
+		return fmt.Errorf("the bundle %s: %w", need, err)
+	}
+	v.authorize = cluster.authorize
+	if len(sources) > 0 {
+		if v.inventory, err = newInventory(sources, cluster); err != nil {
+			return err
+		}
+		v.metrics.watchInventory(v.inventory)
+	}
+	if v.evaluator.ReadsNamespaces() {
+		v.namespaces, err = newNamespaces(cluster)
+	}
+	return err
 }
 
 func (s *server) run(ctx context.Context) error {
@@ -73,6 +103,9 @@ func (s *server) run(ctx context.Context) error {
 		watchers.Go(func() { namespaces.watch(serving, s.log) })
 	}
 
+	if inventory := s.reviewer.inventory; inventory != nil {
+		watchers.Go(func() { inventory.watch(serving, s.log) })
+	}
 	failed := make(chan error, 2)
 	if s.metricsListen != "" {
 		metrics := s.newHTTPServer(s.reviewer.metrics.handler())
@@ -137,15 +170,19 @@ func (s *server) drain(ctx context.Context, admission *http.Server) error {
 	return nil
 }
 
+const validatePath = "/validate"
+
 func (s *server) routes() http.Handler {
 	mux := http.NewServeMux()
-	mux.HandleFunc("POST /mutate", func(w http.ResponseWriter, r *http.Request) {
+	review := func(w http.ResponseWriter, r *http.Request) {
 		if s.draining.Load() {
 			// Closing an idle connection would race with the client's next request.
 			w.Header().Set("Connection", "close")
 		}
 		s.reviewer.ServeHTTP(w, r)
-	})
+	}
+	mux.HandleFunc("POST /mutate", review)
+	mux.HandleFunc("POST "+validatePath, review)
 	mux.HandleFunc("GET /healthz", func(w http.ResponseWriter, _ *http.Request) { fmt.Fprintln(w, "ok") })
 	mux.HandleFunc("GET /readyz", func(w http.ResponseWriter, _ *http.Request) {
 		if err := s.readiness(); err != nil {
@@ -163,6 +200,9 @@ func (s *server) readiness() error {
 	}
 	if namespaces := s.reviewer.namespaces; namespaces != nil && !namespaces.informer.HasSynced() {
 		return errors.New("the namespaces have not been listed yet")
+	}
+	if inventory := s.reviewer.inventory; inventory != nil {
+		return inventory.readiness()
 	}
 	return nil
 }

@@ -8,6 +8,7 @@ import (
 
 	"admitc.dev/admitc/compiler/celast"
 	"admitc.dev/admitc/compiler/kube"
+	"admitc.dev/admitc/compiler/runtime/ir"
 )
 
 // Holds rewrites a condition so that it is false where it would have failed.
@@ -171,6 +172,12 @@ func (g *guarder) callDefined(n *celast.Node) (*celast.Node, kube.Type) {
 		return g.typed(operands[0].Target, kube.Map), kube.Bool
 	case isEquality(n), n.Name == "hasValue":
 		return g.allDefined(operands...), kube.Bool
+	case (n.Name == "allowed" || n.Name == "errored") && len(n.Args) == 0:
+		// A test of the type would ask the authorizer a second time.
+		g.total = g.total && isConstantQuestion(operands[0])
+		return nil, kube.Bool
+	case n.Name == ir.FuncImageRef:
+		return g.allTyped(operands, kube.String), kube.Map
 	case n.Name == "dyn":
 		return g.defined(operands[0])
 	case n.Name == "orValue" && len(operands) == 2:
@@ -221,4 +228,16 @@ func isPattern(n *celast.Node) bool {
 	pattern, constant := n.Value.(string)
 	_, err := regexp.Compile(pattern)
 	return constant && err == nil
+}
+
+// isConstantQuestion reports whether a chain of calls on the authorizer has only constants that it accepts.
+func isConstantQuestion(n *celast.Node) bool {
+	for ; n.Target != nil; n = n.Target {
+		for _, arg := range n.Args {
+			if text, constant := arg.Value.(string); !constant || (text == "" && (n.Name == "resource" || n.Name == "path")) || n.Name == "serviceAccount" {
+				return false
+			}
+		}
+	}
+	return n.IsIdent(ir.VarAuthorizer)
 }

@@ -40,6 +40,7 @@ func Check(set *spec.Set, options Options) (*Checked, diag.List) {
 			c.Errorf(diag.Spec, crd.Pos, "CustomResourceDefinition %s: %v", crd.Definition.Name, err)
 		}
 	}
+	c.addWorkloads()
 	for _, provider := range set.Providers {
 		c.Providers = append(c.Providers, ir.Provider{
 			Name: provider.Name.Value, URL: provider.URL, CABundle: provider.CABundle, TimeoutSeconds: provider.TimeoutSeconds,

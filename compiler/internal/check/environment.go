@@ -64,7 +64,6 @@ func (c *checker) environment(options Options) {
 	}
 	c.checkPinnedVersion(env.Kubernetes, options.Cluster)
 	c.chooseBackend(env, options.Cluster)
-	c.refusePending()
 	c.levels(env, options.DenyLevel)
 	for _, name := range slices.Sorted(maps.Keys(env.Policies)) {
 		c.refer(policyKind, spec.Text{Value: name, Pos: env.Policies[name].Pos})

@@ -164,7 +164,7 @@ func (s *exprContext) excusing(text spec.Text) *ir.Expr {
 func (a *applied) excuses(at *exprContext) []ir.Excuse {
 	var excuses []ir.Excuse
 	for index, e := range a.from {
-		if e.written.Items.Given() && at.bindings[ir.VarItem] != nil {
+		if items := e.written.Items; items.Given() && at.bindings[ir.VarItem] != nil && (at.bindings[nameKey] != nil || !e.parse(items).Uses(nameKey)) {
 			e.applied = true
 			excuses = append(excuses, ir.Excuse{Exception: index, Items: *at.reading(e.source).excusing(e.written.Items)})
 		}

@@ -137,6 +137,7 @@ func sameRead(a, b ir.Read) bool {
 var whereAvailable = map[string]string{
 	ir.VarItem:     "where the path of a step or forEach goes through a list",
 	ir.VarParent:   "as a macro's variable",
+	nameKey:        "where forEach ends in a map's entries",
 	nameSelf:       "in a step of a Mutation",
 	namePod:        "for a Pod or a workload",
 	nameContainers: "for a Pod or a workload",
@@ -194,7 +195,7 @@ func (s *exprContext) reportTyping(result typing, node *celast.Node, origin cela
 		name := found[1]
 		known := slices.AppendSeq([]string{
 			ir.VarObject, ir.VarOldObject, ir.VarRequest, ir.VarNamespace, ir.VarVariables, ir.VarItem,
-			"params", namePod, nameContainers, nameSelf,
+			ir.VarInventory, ir.VarAuthorizer, "params", namePod, nameContainers, nameSelf,
 		}, maps.Keys(celenv.ForTarget(int(s.Settings.Kubernetes)).Functions()))
 		slices.Sort(known)
 		message = fmt.Sprintf("CEL for Kubernetes %s has no %q%s", s.Settings.Kubernetes, name, diag.DidYouMean(name, known))

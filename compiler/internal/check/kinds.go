@@ -79,6 +79,9 @@ func (c *checker) lookUp(name spec.Text, forPolicy, literal bool) []*kube.Kind {
 		c.Errorf(diag.Spec, name.Pos, "%q is no kind: write Pod, apps/Deployment or networking.istio.io/v1/Gateway", name.Value)
 		return nil
 	}
+	if found, isRequest := c.podRequestKind(name, forPolicy, literal); isRequest {
+		return found
+	}
 	group, version, kindName := parts[1], parts[2], parts[3]
 	if version == "" && versionSyntax.MatchString(group) {
 		group, version = "", group
@@ -88,7 +91,7 @@ func (c *checker) lookUp(name spec.Text, forPolicy, literal bool) []*kube.Kind {
 	case name.Value == ir.Any:
 		facts = kube.Schemaless(ir.Any, "", ir.Any)
 	case name.Value == workload && !literal:
-		return mapped(kube.Workloads(forPolicy), func(w kube.GroupKind) *kube.Kind { return c.Catalog.Lookup(w.Group, "", w.Kind) })
+		return mapped(c.Catalog.Workloads(forPolicy), func(w kube.GroupKind) *kube.Kind { return c.Catalog.Lookup(w.Group, "", w.Kind) })
 	case group == ir.Any, kindName == ir.Any:
 		facts = kube.Schemaless(group, version, kindName)
 	case qualified || literal:
@@ -123,6 +126,9 @@ func (c *checker) qualifiedKind(name spec.Text, wanted kube.GroupKind, version s
 		return facts
 	}
 	if served := c.Catalog.Versions(wanted.Group, wanted.Kind); len(served) > 0 {
+		if served[0].Version == "" { // a workload without a CRD is known in any version
+			return served[0]
+		}
 		if !literal {
 			c.Errorf(diag.Spec, name.Pos, "the target does not serve %s in version %s, only in %s", wanted.Kind, version,
 				strings.Join(mapped(served, func(k *kube.Kind) string { return k.Version }), ", "))

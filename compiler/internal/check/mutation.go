@@ -38,6 +38,7 @@ type mutation struct {
 func (c *checker) rules(written spec.Mutation, settings spec.MutationSettings, checked *Mutation) {
 	m := &mutation{source: c.newSource(written.Name.Value, c.params(written.Params, settings.Params)), Mutation: written}
 	m.untyped, m.sortsMapWalks = written.Semantics.Untyped, true
+	m.declareInventory(written.Inventory, written.Semantics)
 	m.declare(written.Variables, false)
 	for _, predecessor := range written.After {
 		c.refer(mutationKind, predecessor)
@@ -60,12 +61,14 @@ func (c *checker) rules(written spec.Mutation, settings spec.MutationSettings, c
 	for i, k := range kinds {
 		c.requireOneVersion(k, kinds[:i])
 		for _, rule := range m.rulesFor(k) {
+			m.limitAuthorizer(rule)
 			if k.facts.IsPod {
 				c.warnOfLoweredLimits(rule, checked.Origin)
 			}
 			checked.Rules, checked.Kinds = append(checked.Rules, rule), append(checked.Kinds, k.facts)
 		}
 	}
+	checked.Inventory = m.planInventory(checked.Exprs(), nil)
 	m.report()
 }
 
@@ -194,6 +197,7 @@ func (m *mutation) drafts(s *step, k kind, at *exprContext) []*draft {
 		if namesContainer && list == regularContainers && len(d.each) == 0 {
 			d.unlessInitContainer()
 		}
+		d.requireTemplate()
 		drafts = append(drafts, d)
 	}
 	return drafts

@@ -36,6 +36,7 @@ func (s *source) newContext(match ir.Match, kinds ...kind) *exprContext {
 				ir.VarNamespace: celflow.At(celflow.Place{Root: ir.VarNamespace, Schema: namespace.Schema}),
 				ir.VarRequest:   celflow.At(celflow.Request),
 			}}
+			s.addOutsideNames(v.scope.Names)
 			if k.hasPod() {
 				pod := k.objectAt(k.podPath())
 				v.scope.Names[namePod] = celflow.At(pod)

@@ -27,6 +27,10 @@ func schemaFault(pos diag.Pos, format string, args ...any) *diag.Diagnostic {
 // resolve returns the path in an object of this kind. A path that starts at
 // containers is taken through the given list of them.
 func (k kind) resolve(path spec.Path, containerList string) (ir.Path, *diag.Diagnostic) {
+	return k.resolveBy(path, containerList, k.descend)
+}
+
+func (k kind) resolveBy(path spec.Path, containerList string, descend func(ir.Path, spec.Segment) (ir.Segment, *diag.Diagnostic)) (ir.Path, *diag.Diagnostic) {
 	var resolved ir.Path
 	if path.Root != spec.ObjectRoot {
 		if !k.hasPod() {
@@ -38,7 +42,7 @@ func (k kind) resolve(path spec.Path, containerList string) (ir.Path, *diag.Diag
 		resolved = resolved.Join(ir.Fields("spec", containerList)...)
 	}
 	for _, segment := range path.Segments {
-		next, fault := k.descend(resolved, segment)
+		next, fault := descend(resolved, segment)
 		if fault != nil {
 			return nil, fault
 		}

@@ -16,6 +16,8 @@ type policy struct {
 	spec.Policy
 	// header has all but the expressions and On.
 	header ir.Policy
+	// subresources are those that the match asks for, by name or by their kinds.
+	subresources []string
 }
 
 func (c *checker) policy(written spec.Policy) {
@@ -36,6 +38,7 @@ func (c *checker) policy(written spec.Policy) {
 func (c *checker) policies(written spec.Policy, settings spec.PolicySettings) []ir.Policy {
 	p := &policy{source: c.newSource(written.Name.Value, c.params(written.Params, settings.Params)), Policy: written}
 	p.untyped = written.Untyped || written.Semantics.Untyped
+	p.declareInventory(written.Inventory, written.Semantics)
 	p.declare(written.Variables, true)
 	p.header = ir.Policy{
 		Name:        p.name,
@@ -44,6 +47,7 @@ func (c *checker) policies(written spec.Policy, settings spec.PolicySettings) []
 		Operations:  []ir.Operation{ir.Create, ir.Update},
 		Match:       c.match(written.Match, written.Semantics, c.Settings.ExcludeNamespaces...),
 	}
+	p.header.AllowViolating, p.header.IgnoreFailures = written.Existing.Value == "AllowViolating", written.FailurePolicy.Value == "Ignore"
 	p.header.Match.OldLabelsToo = written.Semantics.OldLabelsToo && written.Match.LabelSelector != nil
 	if written.Severity.Given() == written.Action.Given() {
 		c.Errorf(diag.Spec, written.Name.Pos, "a Policy needs a severity, LOW, MED or HIGH, or else an action, and not both")
@@ -58,6 +62,7 @@ func (c *checker) policies(written spec.Policy, settings spec.PolicySettings) []
 	if len(kinds) == 0 {
 		return nil
 	}
+	p.coverRequests(kinds)
 	main, envs := p.compile(kinds, false)
 	compiled := []ir.Policy{main}
 	if scaled := p.scaledKinds(main, envs); scaled != nil {
@@ -76,7 +81,7 @@ func (p *policy) matches(operation ir.Operation) bool {
 // what it reads of each kind.
 func (p *policy) compile(kinds []kind, onScale bool) (ir.Policy, []*kindEnv) {
 	compiled := p.header
-	compiled.Kinds, compiled.On = irKinds(kinds), p.coverage(kinds)
+	compiled.Kinds, compiled.On = irKinds(kinds), p.withRequests(p.coverage(kinds), kinds)
 	if onScale {
 		compiled.On, compiled.Operations = []string{ir.Scale}, []ir.Operation{ir.Update}
 	}
@@ -110,9 +115,13 @@ func (p *policy) compile(kinds []kind, onScale bool) (ir.Policy, []*kindEnv) {
 		compiled.Unchanged = unchanged(at, onScale)
 	}
 	if !onScale {
+		excuseMissingTemplates(&compiled, at)
 		compiled.Exceptions = append(compiled.Exceptions, p.exemptions(&compiled, at, exceptions)...)
 	}
 	compiled.Variables = variables.used(*at.compiled)
+	compiled.Inventory = p.planInventory(compiled.Exprs(), compiled.Variables)
+	p.limitAuthorizer(&compiled)
+	p.limitIgnoredFailures(&compiled)
 	return compiled, at.envs
 }
 

@@ -7,7 +7,6 @@ import (
 	"admitc.dev/admitc/compiler/celast"
 	"admitc.dev/admitc/compiler/diag"
 	"admitc.dev/admitc/compiler/effects"
-	"admitc.dev/admitc/compiler/internal/celflow"
 	"admitc.dev/admitc/compiler/kube"
 	"admitc.dev/admitc/compiler/runtime/ir"
 	"admitc.dev/admitc/compiler/spec"
@@ -22,11 +21,11 @@ func (p *policy) check(written spec.Check, at *exprContext, on []string, excepti
 	var check ir.Check
 	overContainers := false
 	if written.ForEach.Given() {
-		loops, ok := p.loops(written.ForEach, at)
+		loops, ok := p.loops(written, at)
 		if !ok {
 			return nil
 		}
-		overContainers = loops[0].Uses(nameJudged)
+		overContainers = loops[0].list.Uses(nameJudged)
 		check.Loops = mapped(loops, at.loop)
 	}
 	check.Excuses = exceptions.excuses(at)
@@ -87,6 +86,9 @@ func (p *policy) hasCheckForm(written spec.Check) bool {
 
 // conclude compiles what finds the offenders, and what is said of them.
 func (p *policy) conclude(check *ir.Check, written spec.Check, verdict *celast.Node, at *exprContext) {
+	if p.header.AllowViolating {
+		check.Met = p.met(written, verdict, at)
+	}
 	if written.Violations.Given() {
 		check.Violations = at.expect(verdict, kube.List, "violations")
 		return
@@ -107,81 +109,6 @@ func (p *policy) conclude(check *ir.Check, written spec.Check, verdict *celast.N
 	}
 }
 
-// loops returns the lists that forEach walks, outermost first.
-func (p *policy) loops(text spec.Text, at *exprContext) ([]*celast.Node, bool) {
-	path, ok := p.parsePath(text)
-	if !ok {
-		return nil, false
-	}
-	resolved, k, ok := p.resolveForAny(path, at)
-	if !ok {
-		return nil, false
-	}
-	if resolved[len(resolved)-1].Items == nil {
-		p.Errorf(diag.Spec, text.Pos, "forEach must end in a list's items").Fix = "end it with [*] or [key=value]"
-		return nil, false
-	}
-	from, rest := celast.Ident(nameSubject), resolved
-	switch path.Root {
-	case spec.ContainersRoot:
-		from, rest = celast.Ident(nameJudged), resolved[len(k.facts.PodPath)+2:]
-	case spec.PodRoot:
-		from, rest = celast.Ident(namePod), resolved[len(k.facts.PodPath):]
-	case spec.ObjectRoot:
-	}
-	var loops []*celast.Node
-	start := 0
-	for _, end := range selectors(rest) {
-		whole := resolved[:len(resolved)-len(rest)+end-1]
-		list := listAt(from, rest[start:end-1].Pattern(), slices.ContainsFunc(at.envs, func(v *kindEnv) bool { return v.kind.mayBeNull(whole) }))
-		filter := selects(rest[end-1].Items, "c")
-		if start == 0 && at.bindings[nameJudged] != nil && within(rest, "spec", ephemeralContainers) {
-			filter = celast.And(filter, celast.Snippet("_0.exists(judged, judged.name == c.name)", celast.Ident(nameJudged)))
-		}
-		if !filter.IsBool(true) {
-			list = list.Call("filter", celast.Ident("c"), filter)
-		}
-		loops, from, start = append(loops, list), celast.Ident(ir.VarItem), end
-	}
-	return loops, true
-}
-
-// resolveForAny resolves a path for the first kind that has it. The others have no items.
-func (p *policy) resolveForAny(path spec.Path, at *exprContext) (resolved ir.Path, found kind, ok bool) {
-	var first *diag.Diagnostic
-	for _, v := range at.envs {
-		switch each, fault := v.kind.resolve(path, regularContainers); {
-		case fault != nil && first == nil:
-			first = fault
-		case fault == nil && !ok:
-			resolved, found, ok = each, v.kind, true
-		}
-	}
-	if first != nil {
-		first.Names = []string{p.name}
-		if ok {
-			first.Severity, first.Code = diag.Warning, diag.Ineffective
-			first.Message = "this check judges only some of the matched kinds: " + first.Message
-		}
-		p.List = append(p.List, first)
-	}
-	return resolved, found, ok
-}
-
-// loop compiles a list to walk, and makes its items the context's item.
-func (s *exprContext) loop(list *celast.Node) ir.Expr {
-	expr, _ := s.emit(list)
-	for _, v := range s.envs {
-		facts := celflow.AnalyzeLoop(list, v.scope)
-		expr.Reads = s.learn(v, facts, expr.Reads)
-		v.scope = v.scope.With(ir.VarItem, facts.Result)
-		v.repeats *= assumedLength(facts.Result)
-	}
-	s.bindings[ir.VarItem] = celast.Ident(ir.VarItem)
-	expr.Total = true
-	return *expr
-}
-
 // onEnteringMatch returns the check for a whole Pod that an added ephemeral container brings into
 // the match, or out of an Exception. No earlier request has judged any part of such a Pod.
 func (p *policy) onEnteringMatch(written spec.Check, at *exprContext, compiled *ir.Policy, exceptions *applied) []ir.Check {
@@ -195,7 +122,7 @@ func (p *policy) onEnteringMatch(written spec.Check, at *exprContext, compiled *
 	at.bindings[nameJudged] = at.bindings[nameContainers]
 	checks := p.check(written, at, []string{ir.MainResource}, exceptions)
 	for i := range checks {
-		checks[i].On = []string{ir.EphemeralContainers}
+		checks[i].On, checks[i].Met = []string{ir.EphemeralContainers}, nil
 		if byException {
 			continue
 		}

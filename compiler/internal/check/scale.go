@@ -55,7 +55,7 @@ func (k kind) readsReplicas(read ir.Read) bool {
 // a request to the object.
 func (k kind) scaleHolds(read ir.Read) bool {
 	switch read.Root {
-	case ir.VarNamespace:
+	case ir.VarNamespace, ir.VarInventory:
 		return true
 	case ir.VarRequest:
 		return slices.ContainsFunc([]string{"name", "namespace", "operation", "userInfo", "dryRun", "resource"},

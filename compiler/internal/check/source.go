@@ -18,6 +18,7 @@ type source struct {
 	untyped bool
 	// sortsMapWalks is set in a mutation, whose result must be the same on every engine and in every pass.
 	sortsMapWalks bool
+	inventory     inventory
 	params        *constant
 	// declared names the variables, in order.
 	declared  []string
@@ -70,7 +71,7 @@ func (s *source) declare(variables []spec.Variable, share bool) {
 		}
 		definition := s.parse(variable.Expression)
 		s.declared, s.variables[name] = append(s.declared, name), definition
-		if share && s.constants[definition] == nil && !definition.Uses(ir.VarItem) {
+		if share && s.constants[definition] == nil && !definition.Uses(ir.VarItem, nameKey) {
 			s.shared[name] = definition
 		}
 	}
@@ -124,4 +125,5 @@ func (s *source) report() {
 	}
 	s.List = append(s.List, found.Sorted()...)
 	s.warnOfUnguardedReads()
+	s.reportInventory()
 }

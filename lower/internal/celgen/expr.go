@@ -50,6 +50,15 @@ func (n Names) Expr(expr *ir.Expr) *Node {
 	return celast.Substitute(n.expand(expr.Tree()), replacements)
 }
 
+// Loop translates the list that a check walks. A map's entries come in any order,
+// which shows only in the text: sorting them needs a newer server, and quadratic time.
+func (n Names) Loop(expr *ir.Expr) *Node {
+	if list := expr.Tree(); list.IsCall("map") && list.Target.IsCall(ir.FuncSortedKeys) {
+		expr = ir.NewExpr(list.Target.Args[0].Call("map", list.Args...))
+	}
+	return AsDyn(n.Expr(expr))
+}
+
 // Condition is Expr, and true where there is no expression.
 func (n Names) Condition(expr *ir.Expr) *Node {
 	if expr == nil {
@@ -71,6 +80,9 @@ func (n Names) expand(root *Node) *Node {
 	return celast.Rewrite(root, func(node *Node, bound celast.Bound) *Node {
 		if node.IsCall(ir.FuncLabelValue) && node.Target == nil {
 			return celast.Snippet(labelValue, n.expand(node.Args[0]))
+		}
+		if node.IsCall(ir.FuncImageRef) && node.Target == nil {
+			return imageRef(n.expand(node.Args[0]))
 		}
 		if node.IsCall(ir.FuncSortedKeys) && node.Target == nil {
 			return celast.Snippet(sortedKeys, n.expand(node.Args[0]))

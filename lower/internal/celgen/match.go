@@ -18,6 +18,8 @@ type Subject struct {
 	Kinds []ir.Kind
 	// Scaled says that the object is the Scale of one of Kinds.
 	Scaled bool
+	// Connects says that the request may be a CONNECT, whose object has no metadata.
+	Connects bool
 }
 
 // Selects judges all of a match but its When. It cannot fail.
@@ -168,7 +170,11 @@ func (s Subject) namespaceName() *Node {
 }
 
 func (s Subject) name() *Node {
-	return celast.Snippet(`_0.?metadata.?name.orValue(_0.?metadata.?generateName.orValue(""))`, s.Object)
+	name := celast.Snippet(`_0.?metadata.?name.orValue(_0.?metadata.?generateName.orValue(""))`, s.Object)
+	if s.Connects {
+		return celast.If(OneOf(Request.Select("operation"), ir.Connect), Request.Select("name"), name)
+	}
+	return name
 }
 
 func matchesGlobs(name *Node, globs []ir.Glob) *Node {

@@ -10,6 +10,8 @@ import (
 const (
 	// expressionLimit is where the server stops one expression.
 	expressionLimit = 1_000_000
+	// authorizerCost is what the server charges for each question.
+	authorizerCost = 350_000
 	// costBudget is half of what the server grants a policy object, since
 	// messages evaluate everything a second time. Past it, all validations fail.
 	costBudget = 5_000_000
@@ -60,6 +62,9 @@ func weigh(policy *ir.Policy) (cost, length int) {
 		}
 		cost += own
 	}
+	if policy.AllowViolating { // the stored object is judged too
+		return 2 * cost, 3 * length
+	}
 	return cost, length
 }
 
@@ -67,6 +72,9 @@ func weigh(policy *ir.Policy) (cost, length int) {
 // containers, 10 of them ephemeral, whose other lists have 100 items each.
 func estimate(n *celast.Node) int {
 	cost := 2
+	if n.IsCall("check") {
+		cost = authorizerCost
+	}
 	for _, arg := range n.Args {
 		cost += estimate(arg)
 	}

@@ -3,12 +3,8 @@ package validating
 import (
 	"cmp"
 	"fmt"
-	"slices"
 	"strings"
 
-	admissionv1 "k8s.io/api/admissionregistration/v1"
-
-	"admitc.dev/admitc/compiler/celast"
 	"admitc.dev/admitc/compiler/runtime/ir"
 	"admitc.dev/admitc/lower/internal/admission"
 	"admitc.dev/admitc/lower/internal/celgen"
@@ -48,33 +44,6 @@ func (b batch) severity() string {
 
 func (b batch) subject() celgen.Subject { return subjectOf(b.policies[0]) }
 
-func subjectOf(policy *ir.Policy) celgen.Subject {
-	subject := celgen.Subject{Object: celgen.Object, Kinds: policy.Kinds, Scaled: slices.Contains(policy.On, ir.Scale)}
-	if slices.Contains(policy.Operations, ir.Delete) {
-		subject.Object = celast.Snippet(`object != null ? object : oldObject`)
-	}
-	return subject
-}
-
-var podKind = ir.Kind{Kind: "Pod", Version: "v1", Resource: "pods", Scope: ir.Namespaced}
-
-// rulesOf returns no rule for a policy that no request can reach.
-func rulesOf(policy *ir.Policy) []admissionv1.NamedRuleWithOperations {
-	var rules []admissionv1.NamedRuleWithOperations
-	for _, on := range policy.On {
-		switch {
-		case on == ir.MainResource:
-			rules = append(rules, admission.Rules(policy.Kinds, on, policy.Operations...)...)
-		case !slices.Contains(policy.Operations, ir.Update):
-		case on == ir.Scale:
-			rules = append(rules, admission.Rules(policy.Kinds, on, ir.Update)...)
-		case slices.ContainsFunc(policy.Kinds, podKind.Overlaps):
-			rules = append(rules, admission.Rules([]ir.Kind{podKind}, on, ir.Update)...)
-		}
-	}
-	return rules
-}
-
 func alone(policy *ir.Policy) batch {
 	return batch{name: admission.Name(policy.Name), policies: []*ir.Policy{policy}}
 }
@@ -85,7 +54,10 @@ func fuse(policies []*ir.Policy) []batch {
 	var scopes []string
 	members := map[string][]*ir.Policy{}
 	for _, policy := range policies {
-		scope := admission.Key(policy.Severity, policy.Action, policy.Kinds, rulesOf(policy))
+		scope := admission.Key(policy.Severity, policy.Action, policy.Kinds, Rules(policy))
+		if policy.IgnoreFailures {
+			scope += " ignoring failures"
+		}
 		if members[scope] == nil {
 			scopes = append(scopes, scope)
 		}

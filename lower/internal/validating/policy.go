@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"admitc.dev/admitc/compiler/celast"
+	"admitc.dev/admitc/compiler/effects"
 	"admitc.dev/admitc/compiler/runtime/ir"
 	"admitc.dev/admitc/lower/internal/admission"
 	"admitc.dev/admitc/lower/internal/celgen"
@@ -33,6 +34,8 @@ type translator struct {
 	textLimit  int
 	names      celgen.Names
 	exceptions []*celast.Node
+	// wasViolating is nil unless the policy has AllowViolating.
+	wasViolating *celast.Node
 }
 
 func (t *translator) define(name string, value *celast.Node) *celast.Node {
@@ -41,19 +44,63 @@ func (t *translator) define(name string, value *celast.Node) *celast.Node {
 
 // translate takes the part of the match that selectors do not test, and a total
 // condition that must hold besides.
-func (t *translator) translate(match ir.Match, inForce *celast.Node) validation {
+func (t *translator) translate(match ir.Match, inForce *celast.Node) []validation {
+	t.defineVariables()
+	exempt := t.exempt(celast.And(inForce, t.isKind(), t.subject.Selects(match)))
+	if t.policy.AllowViolating {
+		t.wasViolating = t.storedViolates(match)
+	}
+	var validations []validation
+	for _, checks := range t.apart() {
+		validations = append(validations, t.validation(checks, exempt))
+	}
+	return validations
+}
+
+func (t *translator) defineVariables() {
 	t.names.Variables = map[string]*celast.Node{}
 	for _, variable := range t.policy.Variables {
 		t.names.Variables[variable.Name] = t.define(variable.Name, celgen.AsDyn(t.names.Expr(&variable.Expr)))
 	}
-	exempt := t.exempt(celast.And(inForce, t.isKind(), t.subject.Selects(match)))
+}
+
+// apart gives each check that asks the authorizer a validation of its own. The server
+// has no authorizer when it computes a message, so it could not tell which was not met.
+func (t *translator) apart() [][]ir.Check {
+	var plain []ir.Check
+	var parts [][]ir.Check
+	for _, check := range t.policy.Checks {
+		if slices.ContainsFunc(effects.Reads(check.When, check.Require), func(read ir.Read) bool { return read.Root == ir.VarAuthorizer }) {
+			parts = append(parts, []ir.Check{check})
+		} else {
+			plain = append(plain, check)
+		}
+	}
+	if plain != nil || parts == nil {
+		parts = slices.Insert(parts, 0, plain)
+	}
+	return parts
+}
+
+func (t *translator) validation(checks []ir.Check, exempt *celast.Node) validation {
 	result := validation{static: heading(t.policy) + "the policy is violated"}
-	if message, ok := t.onlyMessage(); ok {
+	message, isConstant := onlyMessage(checks)
+	switch {
+	case isConstant:
 		result.static = cut(heading(t.policy)+message, t.textLimit)
-		result.passes = celast.Or(exempt, implies(t.names, t.policy.Match.When, t.passes(&t.policy.Checks[0])))
-	} else {
-		offenders := t.define("offenders", celast.If(t.names.Condition(t.policy.Match.When), t.allOffenders(), celgen.EmptyList))
-		result.passes = celast.Or(exempt, celast.Snippet(`_0.size() == 0`, offenders))
+		result.passes = celast.Or(exempt, implies(t.names, t.policy.Match.When, t.passes(&checks[0])), t.wasViolating)
+	case t.policy.IgnoreFailures || ir.Uses(t.policy.Exprs(), ir.VarAuthorizer):
+		// The verdict and the text are kept apart. An offender then counts though another
+		// item fails, and the text does not need the authorizer.
+		var passes []*celast.Node
+		for i := range checks {
+			passes = append(passes, t.passes(&checks[i]))
+		}
+		result.passes = celast.Or(exempt, implies(t.names, t.policy.Match.When, celast.And(passes...)), t.wasViolating)
+		result.text = text(heading(t.policy), t.define("offenders", t.allOffenders(checks)), t.textLimit)
+	default:
+		offenders := t.define("offenders", celast.If(t.names.Condition(t.policy.Match.When), t.allOffenders(checks), celgen.EmptyList))
+		result.passes = celast.Or(exempt, celast.Snippet(`_0.size() == 0`, offenders), t.wasViolating)
 		// The server evaluates the text on a pass too.
 		result.text = celast.If(result.passes, celast.Literal(""), text(heading(t.policy), offenders, t.textLimit))
 	}
@@ -74,15 +121,7 @@ func (t *translator) isKind() *celast.Node {
 // term when another is true, an Exception that fails can only fail a request
 // that violates the policy anyway.
 func (t *translator) exempt(matches *celast.Node) *celast.Node {
-	terms := []*celast.Node{celast.Not(matches)}
-	for _, exception := range t.policy.Exceptions {
-		holds := celast.And(t.subject.Covers(exception), t.names.Condition(exception.Match.When))
-		holds = t.define("exception "+exception.Name, holds.Commented("Exception "+exception.Name))
-		t.exceptions = append(t.exceptions, holds)
-		if !exception.ItemsOnly {
-			terms = append(terms, holds)
-		}
-	}
+	terms := append([]*celast.Node{celast.Not(matches)}, t.defineExceptions()...)
 	if t.policy.Unchanged != nil {
 		unchanged := celast.And(celgen.OneOf(celgen.Request.Select("operation"), ir.Update), t.names.Expr(t.policy.Unchanged))
 		terms = append(terms, t.define("unchanged", unchanged.Commented("An UPDATE that changes nothing the policy reads is let through.")))
@@ -94,12 +133,25 @@ func (t *translator) exempt(matches *celast.Node) *celast.Node {
 	return t.define("exempt", exempt)
 }
 
-// onlyMessage returns the policy's message, if it has one and that is constant.
-func (t *translator) onlyMessage() (string, bool) {
-	if len(t.policy.Checks) != 1 {
+// defineExceptions returns the conditions of those that cover the whole object.
+func (t *translator) defineExceptions() (whole []*celast.Node) {
+	for _, exception := range t.policy.Exceptions {
+		holds := celast.And(t.subject.Covers(exception), t.names.Condition(exception.Match.When))
+		holds = t.define("exception "+exception.Name, holds.Commented("Exception "+exception.Name))
+		t.exceptions = append(t.exceptions, holds)
+		if !exception.ItemsOnly {
+			whole = append(whole, holds)
+		}
+	}
+	return whole
+}
+
+// onlyMessage returns the message of the checks, if they have one and that is constant.
+func onlyMessage(checks []ir.Check) (string, bool) {
+	if len(checks) != 1 {
 		return "", false
 	}
-	message, ok := t.policy.Checks[0].Message.Const.(string)
+	message, ok := checks[0].Message.Const.(string)
 	return message, ok
 }
 
@@ -113,15 +165,15 @@ func implies(names celgen.Names, condition *ir.Expr, holds *celast.Node) *celast
 
 // allOffenders lists the messages of all checks. Each of several checks has a
 // variable, and with it a cost limit, of its own.
-func (t *translator) allOffenders() *celast.Node {
+func (t *translator) allOffenders(checks []ir.Check) *celast.Node {
 	lists := []*celast.Node{celgen.EmptyList}
-	if len(t.policy.Checks) > 0 {
+	if len(checks) > 0 {
 		lists = nil
 	}
-	for i := range t.policy.Checks {
-		check := &t.policy.Checks[i]
+	for i := range checks {
+		check := &checks[i]
 		offenders := celast.If(t.judged(check), t.offenders(check), celgen.EmptyList)
-		if len(t.policy.Checks) > 1 {
+		if len(checks) > 1 {
 			name := fmt.Sprint("check ", check.Index+1)
 			offenders = t.define(name, offenders.Commented(t.policy.Name+", "+name))
 		}
@@ -141,16 +193,19 @@ func (t *translator) judged(check *ir.Check) *celast.Node {
 	return celgen.OneOf(celgen.Request.FindOr([]string{"subResource"}, celast.Literal("")), check.On...)
 }
 
-// passes tells whether a check that has a Require finds no offender.
+// passes tells whether a check finds no offender.
 func (t *translator) passes(check *ir.Check) *celast.Node {
 	return celast.Or(celast.Not(t.judged(check)), t.allPass(check, t.names, check.Loops))
 }
 
 func (t *translator) allPass(check *ir.Check, names celgen.Names, loops []ir.Expr) *celast.Node {
+	if len(loops) == 0 && check.Violations != nil {
+		return celast.Snippet(`_0.size() == 0`, t.offendersIn(check, names, nil))
+	}
 	if len(loops) == 0 {
 		return celast.Or(t.excused(check, names), implies(names, check.When, names.Expr(check.Require)))
 	}
-	return celgen.Over(celgen.AsDyn(names.Expr(&loops[0])), "all", ir.VarItem, func(item *celast.Node) *celast.Node {
+	return celgen.Over(names.Loop(&loops[0]), "all", ir.VarItem, func(item *celast.Node) *celast.Node {
 		names.Item = item
 		return t.allPass(check, names, loops[1:])
 	})
@@ -180,7 +235,7 @@ func (t *translator) offendersIn(check *ir.Check, names celgen.Names, loops []ir
 	if len(loops) == 0 {
 		return celast.If(t.allPass(check, names, nil), celgen.EmptyList, celast.List(message(check, names)))
 	}
-	items := celgen.AsDyn(names.Expr(&loops[0]))
+	items := names.Loop(&loops[0])
 	if len(loops) == 1 && check.Violations == nil {
 		return celgen.Macro(items, "map", []string{ir.VarItem}, func(item []*celast.Node) []*celast.Node {
 			names.Item = item[0]

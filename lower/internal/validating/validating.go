@@ -24,7 +24,7 @@ import (
 func Lower(program *ir.Program, fused bool) ([]render.Group, []error) {
 	var policies []*ir.Policy
 	for i := range program.Policies {
-		if len(rulesOf(&program.Policies[i])) > 0 {
+		if len(Rules(&program.Policies[i])) > 0 {
 			policies = append(policies, &program.Policies[i])
 		}
 	}
@@ -85,10 +85,13 @@ func (b batch) policy(name string, textLimit int, variables *celgen.Variables, i
 		TypeMeta:   typeMeta("ValidatingAdmissionPolicy"),
 		ObjectMeta: metav1.ObjectMeta{Name: name},
 		Spec: admissionv1.ValidatingAdmissionPolicySpec{
-			MatchConstraints: admission.Match(rulesOf(b.policies[0]), namespaces),
+			MatchConstraints: admission.Match(Rules(b.policies[0]), namespaces),
 			// A failure then leads to the binding's action, like any violation.
 			FailurePolicy: new(admissionv1.Fail),
 		},
+	}
+	if b.policies[0].IgnoreFailures {
+		policy.Spec.FailurePolicy = new(admissionv1.Ignore)
 	}
 	var roots []*celast.Node
 	for i, member := range b.policies {
@@ -96,13 +99,14 @@ func (b batch) policy(name string, textLimit int, variables *celgen.Variables, i
 		if b.fused {
 			t.prefix = member.Name + " "
 		}
-		translated := t.translate(matches[i], inForce)
-		printed, err := translated.print(member)
-		if err != nil {
-			return nil, err
+		for _, translated := range t.translate(matches[i], inForce) {
+			printed, err := translated.print(member)
+			if err != nil {
+				return nil, err
+			}
+			policy.Spec.Validations = append(policy.Spec.Validations, printed)
+			roots = append(roots, translated.passes, cmp.Or(translated.text, celgen.True))
 		}
-		policy.Spec.Validations = append(policy.Spec.Validations, printed)
-		roots = append(roots, translated.passes)
 	}
 	var err error
 	if policy.Spec.Variables, err = variables.Emit(roots...); err != nil {

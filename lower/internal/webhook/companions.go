@@ -6,7 +6,6 @@ import (
 	autoscalingv2 "k8s.io/api/autoscaling/v2"
 	corev1 "k8s.io/api/core/v1"
 	policyv1 "k8s.io/api/policy/v1"
-	rbacv1 "k8s.io/api/rbac/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/util/intstr"
@@ -31,29 +30,6 @@ func (d *deployment) ownNamespace() []runtime.Object {
 			},
 		},
 	}}
-}
-
-// identity has no rights at all unless the bundle reads namespaces.
-func (d *deployment) identity(readsNamespaces bool) []runtime.Object {
-	account := &corev1.ServiceAccount{
-		TypeMeta: typeMeta("v1", "ServiceAccount"), ObjectMeta: d.meta(d.name), AutomountServiceAccountToken: new(false),
-	}
-	if !readsNamespaces {
-		return []runtime.Object{account}
-	}
-	const apiVersion = rbacv1.GroupName + "/v1"
-	return []runtime.Object{
-		account,
-		&rbacv1.ClusterRole{
-			TypeMeta: typeMeta(apiVersion, "ClusterRole"), ObjectMeta: metav1.ObjectMeta{Name: d.name},
-			Rules: []rbacv1.PolicyRule{{APIGroups: []string{""}, Resources: []string{"namespaces"}, Verbs: []string{"get", "list", "watch"}}},
-		},
-		&rbacv1.ClusterRoleBinding{
-			TypeMeta: typeMeta(apiVersion, "ClusterRoleBinding"), ObjectMeta: metav1.ObjectMeta{Name: d.name},
-			RoleRef:  rbacv1.RoleRef{APIGroup: rbacv1.GroupName, Kind: "ClusterRole", Name: d.name},
-			Subjects: []rbacv1.Subject{{Kind: rbacv1.ServiceAccountKind, Namespace: d.namespace, Name: d.name}},
-		},
-	}
 }
 
 func (d *deployment) service() *corev1.Service {

@@ -53,11 +53,7 @@ func (d *deployment) hooks() []*hook {
 func (d *deployment) configuration(hooks []*hook, unmutated []ir.Exception) (*admissionv1.MutatingWebhookConfiguration, error) {
 	configuration := &admissionv1.MutatingWebhookConfiguration{
 		TypeMeta:   typeMeta("admissionregistration.k8s.io/v1", "MutatingWebhookConfiguration"),
-		ObjectMeta: metav1.ObjectMeta{Name: d.name},
-	}
-	if d.usesCertManager() {
-		// A kustomize namePrefix would rename the Certificate, but not its Secret.
-		configuration.Annotations = map[string]string{"cert-manager.io/inject-ca-from-secret": d.namespace + "/" + d.servingSecret()}
+		ObjectMeta: d.configurationMeta(),
 	}
 	// Every hook's selector leaves out the runtime's namespace already.
 	unmutated = slices.DeleteFunc(slices.Clone(unmutated), func(e ir.Exception) bool { return len(e.Match.Namespaces) > 0 })
@@ -70,7 +66,7 @@ func (d *deployment) configuration(hooks []*hook, unmutated []ir.Exception) (*ad
 		// Every field is written out, or GitOps tools would show the server's default as drift.
 		webhook := admissionv1.MutatingWebhook{
 			Name:                    hookName,
-			ClientConfig:            d.clientConfig(),
+			ClientConfig:            d.clientConfig(mutatePath),
 			Rules:                   hook.rules(),
 			NamespaceSelector:       &metav1.LabelSelector{MatchExpressions: hook.filter.Namespaces},
 			ObjectSelector:          &metav1.LabelSelector{MatchExpressions: hook.filter.Objects},
@@ -94,14 +90,14 @@ func (d *deployment) configuration(hooks []*hook, unmutated []ir.Exception) (*ad
 	return configuration, nil
 }
 
-func (d *deployment) clientConfig() admissionv1.WebhookClientConfig {
+func (d *deployment) clientConfig(path string) admissionv1.WebhookClientConfig {
 	// Under cert-manager the CA stays out: a placeholder would overwrite the injected one.
 	config := admissionv1.WebhookClientConfig{CABundle: []byte(d.CABundle.Value)}
 	if d.URL.Given() {
-		config.URL = new(strings.TrimRight(d.URL.Value, "/") + mutatePath)
+		config.URL = new(strings.TrimRight(d.URL.Value, "/") + path)
 	} else {
 		config.Service = &admissionv1.ServiceReference{
-			Namespace: d.namespace, Name: d.name, Path: new(mutatePath), Port: new(int32(servicePort)),
+			Namespace: d.namespace, Name: d.name, Path: &path, Port: new(int32(servicePort)),
 		}
 	}
 	return config
@@ -142,4 +138,13 @@ func canJoin(a, b admissionv1.RuleWithOperations) bool {
 	return !strings.HasPrefix(a.Resources[0], ir.Any) && !strings.HasPrefix(b.Resources[0], ir.Any) &&
 		a.APIGroups[0] == b.APIGroups[0] && a.APIVersions[0] == b.APIVersions[0] &&
 		*a.Scope == *b.Scope && slices.Equal(a.Operations, b.Operations)
+}
+
+func (d *deployment) configurationMeta() metav1.ObjectMeta {
+	meta := metav1.ObjectMeta{Name: d.name}
+	if d.usesCertManager() {
+		// A kustomize namePrefix would rename the Certificate, but not its Secret.
+		meta.Annotations = map[string]string{"cert-manager.io/inject-ca-from-secret": d.namespace + "/" + d.servingSecret()}
+	}
+	return meta
 }

@@ -48,7 +48,7 @@ func SparingVitalKinds(mutations []ir.Mutation) []ir.Mutation {
 		for j := range mutations[i].Rules {
 			rule := &mutations[i].Rules[j]
 			if kinds := slices.DeleteFunc(slices.Clone(spared), func(k ir.Kind) bool { return !rule.Kind.Overlaps(k) }); len(kinds) > 0 {
-				rule.Exceptions = append(slices.Clip(rule.Exceptions), ir.Exception{Name: "vital-kinds", Kinds: kinds})
+				rule.Exceptions = append(slices.Clip(rule.Exceptions), ir.Exception{Name: vitalException, Kinds: kinds})
 			}
 		}
 	}

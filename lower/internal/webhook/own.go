@@ -40,6 +40,9 @@ func (o *Own) describe(namespace string, workload []runtime.Object) error {
 		if err != nil {
 			return err
 		}
+		if in := metadata.GetNamespace(); in != "" && in != namespace {
+			continue // the rights to read in a namespace are judged like any other object there
+		}
 		content, err := runtime.DefaultUnstructuredConverter.ToUnstructured(object)
 		if err != nil {
 			return err
@@ -61,9 +64,9 @@ func (o *Own) addEmitted(group, kind, name string, namespaced bool, content fiel
 		o.add("", "ConfigMap", true, true, named("kube-root-ca.crt"))
 	case "ServiceAccount":
 		o.add("", "ServiceAccount", true, true, named("default"))
-	case "ClusterRole":
+	case "ClusterRole", "Role":
 		test = celast.And(test, same("rules"), celast.Snippet("!has(subject.aggregationRule)"))
-	case "ClusterRoleBinding":
+	case "ClusterRoleBinding", "RoleBinding":
 		test = celast.And(test, same("roleRef"), same("subjects"))
 	case "Service":
 		test = celast.And(test, celast.Snippet(`subject.?spec.?type.orValue("ClusterIP") == "ClusterIP" && !subject.?spec.?externalIPs.hasValue()`))

@@ -1,4 +1,4 @@
-// Package webhook lowers mutations to the runtime: a bundle, the workload that
+// Package webhook lowers rules to the runtime: a bundle, the workload that
 // serves it, and the configuration that sends requests there.
 package webhook
 
@@ -34,15 +34,17 @@ type deployment struct {
 
 // Runtime is all that the webhook back end emits.
 type Runtime struct {
-	Workload, Configuration []runtime.Object
-	Bundle                  []byte
+	Workload []runtime.Object
+	// Configuration brings requests to the mutations, and Validation to the policies.
+	Configuration, Validation []runtime.Object
+	Bundle                    []byte
 	// Own recognises Workload, and what controllers make of it.
 	Own *Own
 }
 
-// Lower returns the runtime for some of a program's mutations. Without mutations
-// there is only an empty bundle.
-func Lower(program *compiler.Program, mutations []ir.Mutation) (Runtime, diag.List) {
+// Lower returns the runtime for some of a program's mutations and policies. Without
+// any there is only an empty bundle.
+func Lower(program *compiler.Program, mutations []ir.Mutation, policies []ir.Policy) (Runtime, diag.List) {
 	settings := program.Settings()
 	d := &deployment{
 		Webhook:   settings.Environment.Webhook,
@@ -56,6 +58,10 @@ func Lower(program *compiler.Program, mutations []ir.Mutation) (Runtime, diag.Li
 	if len(mutations) > 0 {
 		d.pos = cmp.Or(d.pos, d.posOf(mutations[0].Name))
 	}
+	if len(policies) > 0 {
+		d.program.Policies, d.program.Levels = policies, program.IR().Levels
+		d.pos = cmp.Or(d.pos, program.PolicyPos(policies[0].Name, eval.Whole))
+	}
 	if d.found = d.Check(); d.found.HasErrors() {
 		return Runtime{Own: &Own{}}, d.found
 	}
@@ -66,7 +72,8 @@ func Lower(program *compiler.Program, mutations []ir.Mutation) (Runtime, diag.Li
 		d.found.Errorf(diag.Unsupported, d.pos, "the bundle has %d MiB, and the runtime reads up to %d", len(encoded)>>20, bundle.MaxSize>>20)
 	}
 	result := Runtime{Bundle: encoded, Own: &Own{}}
-	if hooks := d.hooks(); len(hooks) > 0 && !d.found.HasErrors() {
+	d.requireOneVersion(program)
+	if hooks := d.hooks(); len(hooks)+len(policies) > 0 && !d.found.HasErrors() {
 		if err := d.complete(&result, hooks, program.IR().Unmutated); err != nil {
 			d.found.Errorf(diag.Unsupported, d.pos, "%v", err)
 		}
@@ -81,6 +88,12 @@ func (d *deployment) complete(result *Runtime, hooks []*hook, unmutated []ir.Exc
 	}
 	if err := result.Own.describe(d.namespace, result.Workload); err != nil {
 		return err
+	}
+	if len(d.program.Policies) > 0 {
+		validation, err := d.validation(result.Own)
+		if result.Validation = []runtime.Object{validation}; err != nil || len(hooks) == 0 {
+			return err
+		}
 	}
 	admitting := result.Own.Admit(ir.Program{Mutations: d.program.Mutations, Unmutated: unmutated})
 	configuration, err := d.configuration(hooks, admitting.Unmutated)
@@ -116,13 +129,13 @@ func (d *deployment) workload(encoded []byte) []runtime.Object {
 		d.found.Errorf(diag.Unsupported, d.pos, "the runtime could not load the bundle: %v", err)
 		return nil
 	}
-	readsNamespaces := evaluator.MutationsReadNamespaces()
+	rights := rightsOf(d.program, evaluator.ReadsNamespaces())
 	configMap := d.configMap(encoded)
 	return slices.Concat(
 		d.ownNamespace(),
-		d.identity(readsNamespaces),
+		d.identity(rights),
 		d.certificates(),
-		[]runtime.Object{configMap, d.service(), d.deployment(configMap, readsNamespaces), d.disruptionBudget()},
+		[]runtime.Object{configMap, d.service(), d.deployment(configMap, len(rights) > 0), d.disruptionBudget()},
 		d.autoscaler(),
 	)
 }

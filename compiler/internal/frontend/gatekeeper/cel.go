@@ -85,6 +85,9 @@ func (s *celSource) translate(into *policy, parameters *celast.Node) {
 				spec.Variable{Name: spec.Text{Value: name, Pos: at}, Expression: spec.CEL(value, at)})
 		}
 	}
+	if s.FailurePolicy.Value == "Ignore" {
+		into.FailurePolicy = s.FailurePolicy
+	}
 	define(anyObjectVariable, into.subject())
 	define(paramsVariable, celast.Dyn(parameters))
 

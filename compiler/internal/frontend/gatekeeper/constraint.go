@@ -30,6 +30,8 @@ type policy struct {
 	from     document
 	kinds    []kind
 	template *template
+	// source is match.source, which says whether originals or expanded objects are judged.
+	source spec.Text
 }
 
 // objectOrDeleted is the object that Gatekeeper shows to a template.
@@ -50,7 +52,7 @@ func (p *policy) subject() *celast.Node {
 func (t *translator) constraint(doc document) {
 	var source constraintSpec
 	decoded := t.decode(doc, &source)
-	made := policy{from: doc, template: t.templateOf(doc)}
+	made := policy{from: doc, template: t.templateOf(doc), source: source.Match.Source}
 	if !decoded || made.template == nil || t.onlyGenerated(doc, source.Match) {
 		return
 	}
@@ -66,7 +68,7 @@ func (t *translator) constraint(doc document) {
 		process = auditProcess
 	}
 	made.Match = t.match(doc, source.Match, made.kinds, process)
-	made.Match.Operations = t.operations(doc, made.template)
+	made.Match.Operations = t.operations(doc, made.template, made.kinds)
 
 	if t.addChecks(&made, source.Parameters) && action != "" && len(made.kinds) > 0 && len(made.Match.Operations) > 0 {
 		t.policies = append(t.policies, made)
@@ -122,8 +124,8 @@ func (t *translator) action(doc document, source constraintSpec) ir.Action {
 // operations returns what a constraint judges. In Gatekeeper that is set on its
 // webhook, which gets no DELETE unless somebody asks; here a template asks by
 // naming it, and a constraint by an annotation.
-func (t *translator) operations(doc document, from *template) []spec.Text {
-	all := []string{string(ir.Create), string(ir.Update), string(ir.Delete)}
+func (t *translator) operations(doc document, from *template, kinds []kind) []spec.Text {
+	all := []string{string(ir.Create), string(ir.Update), string(ir.Delete), string(ir.Connect)}
 	named := spec.Strings[string](from.operations)
 	narrowed := len(named) > 0 && !slices.Contains(named, ir.Any)
 	var wanted []string
@@ -132,6 +134,8 @@ func (t *translator) operations(doc document, from *template) []spec.Text {
 	}
 	switch {
 	case wanted != nil:
+	case !narrowed && t.purpose != forSuite && slices.ContainsFunc(kinds, kind.isConnection):
+		wanted = []string{string(ir.Create), string(ir.Update), string(ir.Connect)}
 	case narrowed || t.purpose == forSuite:
 		wanted = all
 	default:
@@ -147,9 +151,7 @@ func (t *translator) operations(doc document, from *template) []spec.Text {
 			operations = append(operations, spec.Text{Value: operation, Pos: doc.Name().Pos})
 		}
 	}
-	if i := slices.Index(named, "CONNECT"); i >= 0 && operations == nil {
-		t.diags.Errorf(diag.Unsupported, from.operations[i].Pos, "admitc does not judge CONNECT requests")
-	} else if operations == nil {
+	if operations == nil {
 		t.diags.Warnf(diag.Ineffective, doc.Name().Pos, "%s is left out: its template judges none of its operations", doc)
 	}
 	return operations
@@ -183,9 +185,7 @@ func (t *translator) addChecks(into *policy, given spec.Value) bool {
 	switch source := into.template; {
 	case problems.HasErrors():
 	case source.rego != nil:
-		problems = append(problems, source.rego.translate(into, parameters, t.Catalog.Target())...)
-	case source.cel.FailurePolicy.Value == "Ignore":
-		problems.Errorf(diag.Unsupported, source.cel.FailurePolicy.Pos, "failurePolicy Ignore: in admitc an expression that fails is a violation")
+		problems = append(problems, source.rego.translate(into, parameters, t.regoTarget(into))...)
 	case t.purpose == forImport && into.Params != nil:
 		source.cel.translate(into, celast.Ident(paramsVariable))
 	default:

@@ -6,6 +6,8 @@ import (
 	"slices"
 	"strings"
 
+	"admitc.dev/admitc/compiler/internal/frontend/rego"
+
 	"admitc.dev/admitc/compiler/diag"
 	"admitc.dev/admitc/compiler/internal/frontend"
 	"admitc.dev/admitc/compiler/kube"
@@ -60,11 +62,14 @@ type translator struct {
 	knownKinds []kube.GroupKind
 	diags      diag.List
 
-	documents []document
-	names     map[spec.Ref]string
-	templates map[string]*template // by the kind that they define; nil if broken
-	excluded  map[string][]spec.Text
-	expansion *document
+	documents  []document
+	names      map[spec.Ref]string
+	templates  map[string]*template // by the kind that they define; nil if broken
+	excluded   map[string][]spec.Text
+	synced     []rego.StoredKind
+	expansions []expansion
+	// mutatesGenerated is a mutator that is only for expanded objects, if there is one.
+	mutatesGenerated *document
 
 	mutations []mutation
 	policies  []policy
@@ -101,7 +106,7 @@ type group struct {
 }
 
 // ignoredGroups hold suites, statuses and the settings of Gatekeeper itself.
-var ignoredGroups = []string{"test", "status", "syncset", "connection", "gvkmanifest", "gator", "operator"}
+var ignoredGroups = []string{"test", "status", "connection", "gvkmanifest", "gator", "operator"}
 
 // groups returns the groups that affect admission.
 func groups() map[string]group {
@@ -115,6 +120,7 @@ func groups() map[string]group {
 		"templates":    {all, kinds{"ConstraintTemplate": (*translator).template}},
 		constraints:    {all, nil}, // the templates define its kinds
 		"config":       {alpha, kinds{"Config": (*translator).config}},
+		"syncset":      {alpha, kinds{"SyncSet": (*translator).syncSet}},
 		"externaldata": {beta, kinds{"Provider": (*translator).provider}},
 		"expansion":    {beta, kinds{"ExpansionTemplate": (*translator).expansionTemplate}},
 	}
@@ -136,12 +142,16 @@ func translate(in frontend.Input, purpose purpose) *translator {
 	// Templates, Config and the like come first, since the others build on them.
 	for _, becomesSpec := range []bool{false, true} {
 		for _, doc := range t.documents {
+			reported := len(t.diags)
 			switch {
 			case (doc.specKind() != "") != becomesSpec:
 			case doc.group() == constraints:
 				t.constraint(doc)
 			default:
 				known[doc.group()].kinds[doc.Kind](t, doc)
+			}
+			if t.isDisabled(doc) {
+				t.diags = t.diags[:reported]
 			}
 		}
 	}
@@ -179,12 +189,13 @@ func (t *translator) decode(doc document, into any) bool {
 // left out, so that naming them is no further error.
 func (t *translator) finish() diag.List {
 	t.resolveAfter()
+	t.expand()
 	set, made := t.Set, map[spec.Ref]bool{}
 	for _, m := range t.mutations {
 		set.Mutations, made[m.from.ref()] = append(set.Mutations, m.Mutation), true
 	}
 	for _, p := range t.policies {
-		set.Policies, made[p.from.ref()] = append(set.Policies, p.Policy), true
+		set.Policies, made[p.from.ref()] = append(set.Policies, p.Policy), made[p.from.ref()] || p.Name.Value == t.names[p.from.ref()]
 	}
 	for _, p := range t.providers {
 		set.Providers, made[spec.Ref{Kind: "Provider", Name: p.Name.Value}] = append(set.Providers, p), true
@@ -206,4 +217,16 @@ func (t *translator) finish() diag.List {
 		}
 	}
 	return t.diags
+}
+
+// isDisabled reports whether the Environment switches a rule off. It then need not compile.
+func (t *translator) isDisabled(doc document) bool {
+	var enabled *bool
+	switch name := t.names[doc.ref()]; doc.specKind() {
+	case "Policy":
+		enabled = t.Environment.Policies[name].Enabled
+	case "Mutation":
+		enabled = t.Environment.Mutations[name].Enabled
+	}
+	return enabled != nil && !*enabled && t.purpose != forImport
 }

@@ -53,6 +53,19 @@ func (k kind) text() spec.Text {
 
 func (k kind) covers(other kind) bool { return k.Covers(other.Group, other.Kind.Kind) }
 
+// podRequest returns the request to a Pod that the kind names, or nil.
+func (k kind) podRequest() *ir.PodRequest {
+	if k.Group == ir.Any {
+		return cmp.Or(ir.PodRequestOf("", k.Kind.Kind), ir.PodRequestOf("policy", k.Kind.Kind))
+	}
+	return ir.PodRequestOf(k.Group, k.Kind.Kind)
+}
+
+func (k kind) isConnection() bool {
+	request := k.podRequest()
+	return request != nil && request.Operation == ir.Connect
+}
+
 func kindTexts(kinds []kind) []spec.Text {
 	texts := make([]spec.Text, len(kinds))
 	for i, k := range kinds {
@@ -107,6 +120,8 @@ func (t *translator) mayExist(group, name string) bool {
 	switch {
 	case unjudgedSubresource(group, name) != "":
 		return false
+	case (kind{Kind: ir.Kind{Group: group, Kind: name}}).podRequest() != nil:
+		return true
 	case name == ir.Any || t.Catalog.Lookup(group, "", name) != nil:
 		return true
 	case !kindName.MatchString(name):
@@ -129,14 +144,12 @@ func isScale(group, name string) bool { return group == "autoscaling" && name ==
 
 // subresourceKinds are what Gatekeeper's webhook gets from subresources that admitc does not judge.
 var subresourceKinds = map[kube.GroupKind]string{
-	{Kind: "PodExecOptions"}: "pods/exec", {Kind: "PodAttachOptions"}: "pods/attach", {Kind: "PodPortForwardOptions"}: "pods/portforward",
 	{Kind: "PodProxyOptions"}: "pods/proxy", {Kind: "NodeProxyOptions"}: "nodes/proxy", {Kind: "ServiceProxyOptions"}: "services/proxy",
-	{Kind: "Binding"}: "pods/binding", {Group: "policy", Kind: "Eviction"}: "pods/eviction",
 }
 
 func unjudgedSubresource(group, name string) string {
 	if group == ir.Any {
-		return cmp.Or(unjudgedSubresource("", name), unjudgedSubresource("policy", name))
+		return unjudgedSubresource("", name)
 	}
 	return subresourceKinds[kube.GroupKind{Group: group, Kind: name}]
 }

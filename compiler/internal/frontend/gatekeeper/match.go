@@ -53,26 +53,17 @@ func distinct(lists ...[]spec.Text) []spec.Text {
 	return joined
 }
 
-// onlyGenerated reports, and says, that a document is for nothing but the copies
-// that Gatekeeper expands from workloads.
+// onlyGenerated reports, and says, that a document is left out because it is for
+// nothing but the copies that Gatekeeper expands from workloads.
 func (t *translator) onlyGenerated(doc document, source match) bool {
-	if source.Source.Value != "Generated" {
+	switch isPolicy := doc.specKind() == "Policy"; {
+	case source.Source.Value != generated, isPolicy && len(t.expansions) > 0:
 		return false
+	case !isPolicy:
+		t.mutatesGenerated = &doc
 	}
-	if doc.specKind() == "Policy" && t.expansion != nil {
-		refusal := t.diags.Errorf(diag.Unsupported, source.Source.Pos, "%s judges only expanded objects, and admitc does not expand workloads", doc)
-		refusal.Notes = []diag.Note{{Message: "they would come from " + t.expansion.String(), Pos: t.expansion.Name().Pos}}
-		refusal.Fix = "use source: All, to judge the Pods themselves"
-	} else {
-		t.diags.Warnf(diag.Ineffective, source.Source.Pos, "%s is left out: it applies only to expanded objects, which are never stored", doc)
-	}
+	t.diags.Warnf(diag.Ineffective, source.Source.Pos, "%s is left out: it applies only to expanded objects, which are never stored", doc)
 	return true
-}
-
-func (t *translator) expansionTemplate(doc document) {
-	t.expansion = &doc
-	t.diags.Warnf(diag.Unsupported, doc.Name().Pos,
-		"%s is ignored: an object is judged when it is created, but its workload is not judged in advance", doc)
 }
 
 // The processes of Gatekeeper's that a Config can exclude namespaces from.
@@ -87,8 +78,10 @@ type configSpec struct {
 		ExcludedNamespaces []spec.Text `spec:"excludedNamespaces"`
 		Processes          []spec.Text `spec:"processes" enum:"*,webhook,mutation-webhook,audit,sync"`
 	} `spec:"match"`
+	Sync struct {
+		SyncOnly []syncedKind `spec:"syncOnly"`
+	} `spec:"sync"`
 	// These tune Gatekeeper itself.
-	Sync       any `spec:"sync"`
 	Validation any `spec:"validation"`
 	Readiness  any `spec:"readiness"`
 }
@@ -98,6 +91,7 @@ func (t *translator) config(doc document) {
 	if !t.decode(doc, &source) {
 		return
 	}
+	t.sync(source.Sync.SyncOnly)
 	for _, entry := range source.Match {
 		for _, process := range entry.Processes {
 			t.excluded[process.Value] = append(t.excluded[process.Value], entry.ExcludedNamespaces...)

@@ -8,7 +8,6 @@ import (
 
 	"admitc.dev/admitc/compiler/diag"
 	"admitc.dev/admitc/compiler/internal/frontend/rego"
-	"admitc.dev/admitc/compiler/kube"
 	"admitc.dev/admitc/compiler/spec"
 )
 
@@ -43,14 +42,14 @@ func (s *regoSource) compile(template document) (problems diag.List) {
 }
 
 // translate gives the policy the template's checks under those parameters.
-func (s *regoSource) translate(into *policy, parameters any, target kube.Version) diag.List {
+func (s *regoSource) translate(into *policy, parameters any, target rego.Target) diag.List {
 	if parameters == nil {
 		parameters = map[string]any{}
 	}
 	var translation rego.Translation
 	err := s.untranslatable
 	if err == nil {
-		translation, err = s.compiled.Translate(parameters, rego.Target{Minor: int(target), Deletes: into.judgesDeletes()})
+		translation, err = s.compiled.Translate(parameters, target)
 	}
 	if err != nil {
 		fault := s.diagnose(err, into.template.from)
@@ -62,6 +61,7 @@ func (s *regoSource) translate(into *policy, parameters any, target kube.Version
 	for _, variable := range translation.Variables {
 		into.Variables = append(into.Variables, spec.Variable{Name: spec.Text{Value: variable.Name, Pos: at}, Expression: spec.CEL(variable.Expression, at)})
 	}
+	into.Inventory = inventoryOf(translation.Inventory, at)
 	into.Checks = []spec.Check{{Pos: at, Violations: spec.CEL(translation.Violations, at)}}
 	return nil
 }

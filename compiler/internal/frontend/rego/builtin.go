@@ -24,7 +24,7 @@ func (t *translator) builtin(name string, args []value, k next) plan {
 		return t.fold(name, operands, k)
 	}
 	keep := func(v value) plan { return t.shared(v, k) }
-	for _, family := range []func(string, []value, next) (plan, bool){t.comparison, t.numeric, t.textual, t.regular, t.collective} {
+	for _, family := range []func(string, []value, next) (plan, bool){t.comparison, t.numeric, t.textual, t.regular, t.collective, t.network} {
 		if p, ok := family(name, args, keep); ok {
 			return p
 		}

@@ -32,6 +32,11 @@ type Target struct {
 	Minor int
 	// Deletes is set if the policy judges DELETE requests.
 	Deletes bool
+	// Stored returns the kinds that a reference into data.inventory can mean. An argument is
+	// empty where the Rego computes it. Without Stored, such a reference is refused.
+	Stored func(apiVersion, kind string) ([]StoredKind, error)
+	// ListsNamespaces reads even the request's own Namespace from the inventory.
+	ListsNamespaces bool
 }
 
 // A Variable is a named CEL expression, which later expressions read as variables.NAME.
@@ -43,6 +48,8 @@ type Translation struct {
 	Variables []Variable
 	// Violations is a list of strings: one message for each member of the violation set.
 	Violations *celast.Node
+	// Inventory has the kind of each list that is read as inventory.NAME.
+	Inventory map[string]StoredKind
 }
 
 // An Error is a fault in the Rego, or a construct that has no exact CEL form. It is returned as *Error.
@@ -109,9 +116,13 @@ func (t *Template) Translate(parameters any, target Target) (Translation, error)
 	if _, absent := known.(ast.Null); absent {
 		known = ast.NewObject()
 	}
-	how := strategy{unrollLimit: 64, exact: map[site]bool{}}
+	how := strategy{unrollLimit: 64, exact: map[site]bool{}, listsNamespaces: target.ListsNamespaces}
 	for {
 		translation, err := newTranslator(t, known, target, &how).run()
+		if refusal, ok := errors.AsType[*Error](err); ok && refusal.Unsupported && how.tookOwnNamespace && !how.listsNamespaces {
+			how.listsNamespaces = true // namespaceObject may lack what the Rego reads
+			continue
+		}
 		if !errors.Is(err, errRevised) {
 			return translation, err
 		}

@@ -12,6 +12,9 @@ import (
 // data follows a reference into the rules of the template and its libs.
 func (t *translator) data(ref ast.Ref, e *env, k func(*env, value) plan) plan {
 	node, path := t.compiler.RuleTree.Child(ref[0].Value), ref[1:]
+	if len(path) > 0 && path[0].Equal(ast.StringTerm("inventory")) && t.stored != nil {
+		return t.inventory(path[1:], e, k)
+	}
 	if len(path) == 0 || !ast.IsScalar(path[0].Value) || node.Child(path[0].Value) == nil && !path[0].Equal(ast.StringTerm("lib")) {
 		t.refuse("%v is data from outside the template and its libs, which a policy cannot read", ref[:min(len(ref), 2)].GroundPrefix())
 	}

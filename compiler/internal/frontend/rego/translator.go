@@ -13,8 +13,10 @@ import (
 type translator struct {
 	*Template
 	*strategy
-	input value
-	minor int
+	input   value
+	stored  func(apiVersion, kind string) ([]StoredKind, error)
+	sources map[string]StoredKind
+	minor   int
 
 	at       *ast.Location // the Rego being translated
 	facts    *expr.Facts   // the guards around the plan being built
@@ -34,6 +36,8 @@ type strategy struct {
 	keepConstants bool
 	// exact holds the sites whose text or order turned out to decide more than a message.
 	exact map[site]bool
+	// listsNamespaces keeps namespaceObject from standing in for data.inventory, and tookOwnNamespace says that it has.
+	listsNamespaces, tookOwnNamespace bool
 }
 
 // A site is a place in the Rego.
@@ -64,7 +68,10 @@ var errRevised = errors.New("the strategy was revised")
 type abort struct{ err error }
 
 func newTranslator(template *Template, parameters ast.Value, target Target, how *strategy) *translator {
-	return &translator{Template: template, strategy: how, input: input(parameters, target), minor: target.Minor, at: template.main.Location}
+	return &translator{
+		Template: template, strategy: how, input: input(parameters, target), minor: target.Minor, at: template.main.Location,
+		stored: target.Stored, sources: map[string]StoredKind{},
+	}
 }
 
 func (t *translator) run() (translation Translation, err error) {
@@ -82,7 +89,7 @@ func (t *translator) run() (translation Translation, err error) {
 	if err != nil {
 		t.tooLarge()
 	}
-	return Translation{Variables: variables, Violations: violations}, nil
+	return Translation{Variables: variables, Violations: violations, Inventory: t.sources}, nil
 }
 
 // refuse ends the translation at a construct that has no exact CEL form.

@@ -157,7 +157,7 @@ var notInName = regexp.MustCompile(`[^A-Za-z0-9]+`)
 // reserved holds CEL's keywords and type names, and what a policy or admitc declares.
 const reserved = " true false null in as break const continue else for function if import let loop package namespace return" +
 	" var void while bool bytes double dyn int list map null_type string type uint optional optional_type sets lists strings" +
-	" object oldObject request namespaceObject params variables authorizer pod containers item self "
+	" object oldObject request namespaceObject params variables inventory authorizer pod containers item self "
 
 func unusedName(suggestion, fallback string, taken func(string) bool) string {
 	base := strings.Trim(notInName.ReplaceAllString(suggestion, "_"), "_")
