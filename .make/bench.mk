@@ -4,7 +4,7 @@ GATEKEEPER_MODULE := github.com/open-policy-agent/gatekeeper/v3
 GATEKEEPER_VERSION := v3.23.1
 # GATEKEEPER_BIN is a folder with gatekeeper and gator, which are built if they are not there.
 GATEKEEPER_BIN ?= $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/admitc/gatekeeper-$(GATEKEEPER_VERSION)
-BENCH ?= Webhook|Compile|Audit
+BENCH ?= Webhook|Inventory|Compile|Audit
 
 .PHONY: bench soak
 

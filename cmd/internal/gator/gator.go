@@ -37,7 +37,7 @@ func Run(ctx context.Context, suite gatekeeper.Suite, target kube.Version) []Res
 	var results []Result
 	for _, test := range suite.Tests {
 		outcome := Result{Test: test.Name, Pos: test.Pos, Skipped: suite.Skip || test.Skip}
-		var evaluator *eval.Evaluator
+		var evaluator *compiled
 		if !outcome.Skipped {
 			evaluator = r.prepare(test, &outcome)
 		}
@@ -59,6 +59,12 @@ func Run(ctx context.Context, suite gatekeeper.Suite, target kube.Version) []Res
 	return results
 }
 
+// compiled is a test's constraint, with what it reads of the inventory.
+type compiled struct {
+	*eval.Evaluator
+	sources []ir.Source
+}
+
 type runner struct {
 	folder string
 	target kube.Version
@@ -74,16 +80,17 @@ func (r runner) read(file spec.Text) (spec.Source, error) {
 }
 
 // prepare returns nil if there are no cases to judge, and notes any failure.
-func (r runner) prepare(test gatekeeper.SuiteTest, outcome *Result) *eval.Evaluator {
-	fail := func(failure string) *eval.Evaluator {
+func (r runner) prepare(test gatekeeper.SuiteTest, outcome *Result) *compiled {
+	fail := func(failure string) *compiled {
 		outcome.Failures = append(outcome.Failures, failure)
 		return nil
 	}
+	files := []spec.Text{test.Template, test.Constraint}
 	if test.Expansion.Value != "" {
-		return fail("the test expands workloads, which admitc does not do")
+		files = append(files, test.Expansion)
 	}
-	var sources []spec.Source
-	for _, file := range slices.CompactFunc([]spec.Text{test.Template, test.Constraint}, func(a, b spec.Text) bool { return a.Value == b.Value }) {
+	sources := r.syncSet(test)
+	for _, file := range slices.CompactFunc(files, func(a, b spec.Text) bool { return a.Value == b.Value }) {
 		source, err := r.read(file)
 		if err != nil {
 			return fail(err.Error())
@@ -104,7 +111,7 @@ func (r runner) prepare(test gatekeeper.SuiteTest, outcome *Result) *eval.Evalua
 	if err != nil {
 		return fail(err.Error())
 	}
-	return evaluator
+	return &compiled{evaluator, program.Sources()}
 }
 
 func (r runner) compile(sources []spec.Source) (*ir.Program, diag.List) {
@@ -127,8 +134,8 @@ func (r runner) compile(sources []spec.Source) (*ir.Program, diag.List) {
 	return &ir.Program{Policies: policies}, slices.DeleteFunc(problems, func(d *diag.Diagnostic) bool { return d.Severity != diag.Error })
 }
 
-func (r runner) judge(ctx context.Context, evaluator *eval.Evaluator, c gatekeeper.SuiteCase) (messages, failures []string) {
-	request, err := r.request(c)
+func (r runner) judge(ctx context.Context, evaluator *compiled, c gatekeeper.SuiteCase) (messages, failures []string) {
+	request, err := r.request(c, evaluator.sources)
 	if err != nil {
 		return nil, []string{err.Error()}
 	}

@@ -7,6 +7,8 @@ import (
 	"errors"
 	"fmt"
 
+	"admitc.dev/admitc/compiler/document"
+
 	admissionv1 "k8s.io/api/admission/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
@@ -23,7 +25,7 @@ import (
 // an AdmissionReview.
 const noOperation ir.Operation = ""
 
-func (r runner) request(c gatekeeper.SuiteCase) (*eval.Request, error) {
+func (r runner) request(c gatekeeper.SuiteCase, sources []ir.Source) (*eval.Request, error) {
 	objects, err := r.objects(c.Object)
 	if err != nil {
 		return nil, err
@@ -46,15 +48,20 @@ func (r runner) request(c gatekeeper.SuiteCase) (*eval.Request, error) {
 	request.Kind = metav1.GroupVersionKind(subject.GroupVersionKind())
 	request.Name, request.Namespace = cmp.Or(request.Name, subject.GetName()), cmp.Or(subject.GetNamespace(), request.Namespace)
 
+	if toPod := ir.PodRequestOf(request.Kind.Group, request.Kind.Kind); toPod != nil {
+		request.Subresource = toPod.Subresource
+	}
+
+	stored, err := r.stored(c)
+	if err != nil {
+		return nil, err
+	}
+	if request.Inventory, err = inventoryOf(stored, sources); err != nil {
+		return nil, err
+	}
 	namespaces := manifest.Namespaces{}
-	for _, file := range c.Inventory {
-		inventory, err := r.objects(file)
-		if err != nil {
-			return nil, err
-		}
-		for _, object := range inventory {
-			namespaces.Add(object.Content)
-		}
+	for _, object := range stored {
+		namespaces.Add(object.Content)
 	}
 	if namespace := namespaces[request.Namespace]; namespace != nil {
 		request.NamespaceObject = func(context.Context) (map[string]any, error) { return namespace, nil }
@@ -62,14 +69,20 @@ func (r runner) request(c gatekeeper.SuiteCase) (*eval.Request, error) {
 	return request, nil
 }
 
-func (r runner) objects(file spec.Text) ([]manifest.Object, error) {
+// objects takes one without an apiVersion too, as gator does.
+func (r runner) objects(file spec.Text) (objects []manifest.Object, err error) {
 	source, err := r.read(file)
 	if err != nil {
 		return nil, err
 	}
-	objects, problems := manifest.Read(source.Name, bytes.NewReader(source.Content))
-	if len(problems) > 0 {
-		return nil, errors.New(problems[0].String())
+	for doc, problem := range document.Read(source.Name, bytes.NewReader(source.Content)) {
+		switch {
+		case problem != nil:
+			return nil, errors.New(problem.String())
+		case doc.Kind == "":
+			return nil, fmt.Errorf("%s: not a Kubernetes object: it needs a kind", doc.Pos)
+		}
+		objects = append(objects, manifest.Object{Pos: doc.Pos, Content: doc.Object()})
 	}
 	return objects, nil
 }

@@ -41,7 +41,7 @@ func lower(t *testing.T, settings string, mutations ...string) (l lowered) {
 	if program == nil {
 		return lowered{found: found}
 	}
-	served, found := webhook.Lower(program, program.IR().Mutations)
+	served, found := webhook.Lower(program, program.IR().Mutations, nil)
 	l.workload, l.configuration, l.bundle, l.found = served.Workload, served.Configuration, served.Bundle, found
 	return l
 }

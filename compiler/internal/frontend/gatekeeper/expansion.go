@@ -38,7 +38,7 @@ func (t *translator) expansionTemplate(doc document) {
 		t.diags.Warnf(diag.Unsupported, doc.Name().Pos, "%s has no counterpart; let the Policies match Workload, and read pod", doc)
 		return
 	}
-	if !t.decode(doc, &source) {
+	if !t.decodeOrIgnore(doc, &source) {
 		return
 	}
 	e := expansion{
@@ -46,7 +46,7 @@ func (t *translator) expansionTemplate(doc document) {
 		suffix: "-" + strings.ToLower(source.Made.Kind), made: source.Made, action: source.Action,
 	}
 	if slices.Contains(e.template, "") || e.made.Kind == "" || e.made.Version == "" {
-		t.diags.Errorf(diag.Spec, source.Template.Pos, "%s needs a templateSource such as spec.template, and a generatedGVK with a version and a kind", doc)
+		t.diags.Warnf(diag.Spec, source.Template.Pos, "%s is ignored: it needs a templateSource such as spec.template, and a generatedGVK with a version and a kind", doc)
 		return
 	}
 	for _, applied := range t.appliedKinds(source.ApplyTo, []kind{{Kind: ir.Kind{Group: ir.Any, Kind: ir.Any}}}) {

@@ -185,6 +185,19 @@ func (t *translator) decode(doc document, into any) bool {
 	return !problems.HasErrors()
 }
 
+// decodeOrIgnore is decode for the kinds that earlier releases passed over, where a fault must not stop the build.
+func (t *translator) decodeOrIgnore(doc document, into any) bool {
+	problems := doc.Decode(into)
+	sound := !problems.HasErrors()
+	for _, problem := range problems {
+		if problem.Severity == diag.Error {
+			problem.Severity, problem.Message = diag.Warning, doc.String()+" is ignored: "+problem.Message
+		}
+	}
+	t.diags = append(t.diags, problems...)
+	return sound
+}
+
 // finish puts the specs in the set, and lists there as broken those that were
 // left out, so that naming them is no further error.
 func (t *translator) finish() diag.List {

@@ -30,7 +30,7 @@ func (t *translator) syncSet(doc document) {
 	var source struct {
 		Kinds []syncedKind `spec:"gvks"`
 	}
-	if t.decode(doc, &source) {
+	if t.decodeOrIgnore(doc, &source) {
 		t.sync(source.Kinds)
 	}
 }
