@@ -15,7 +15,7 @@ const acceptAnnotation = "admitc.dev/accept"
 
 var acceptable = []diag.Code{
 	diag.Spec, diag.CEL, diag.Schema, diag.ControllerFight, diag.InvalidResult, diag.Unsupported, diag.Ineffective, diag.SelfDenial,
-	diag.Bypass, diag.Expired,
+	diag.Bypass, diag.Disclosure, diag.Expired,
 }
 
 // acceptance is the warnings that one document accepts.

@@ -210,7 +210,7 @@ func (s *source) reportInventory() {
 			warning := s.Warnf(diag.Disclosure, pos, "%s reads Secrets, so the runtime gets the right to list them, "+
 				"and a message or a mutation could reveal them to anyone who sends a request", s.name)
 			warning.Names = []string{s.name}
-			warning.Fix = "narrow it with namespaces and names"
+			warning.Fix = "narrow it with namespaces and names, and add the annotation admitc.dev/accept: disclosure once that is reviewed"
 		}
 	}
 }

@@ -138,7 +138,7 @@ func TestTheRuntimeHasOnlyWhatItNeeds(t *testing.T) {
 	}
 	const policy = "---\n{apiVersion: admitc.dev/v1, kind: Policy, metadata: {name: p}, spec: {severity: LOW, match: {kinds: [Pod]}, checks: [{require: 'true', message: m}]}}"
 	program, _ := compiler.Compile([]spec.Source{{Name: "p.yaml", Content: []byte(policy)}}, compiler.Options{})
-	if served, found := webhook.Lower(program, nil); len(served.Workload)+len(served.Configuration)+len(found) > 0 {
+	if served, found := webhook.Lower(program, nil, nil); len(served.Workload)+len(served.Configuration)+len(found) > 0 {
 		t.Errorf("without mutations there is %s %s %v", kinds(served.Workload), kinds(served.Configuration), found)
 	}
 }
