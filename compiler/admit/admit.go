@@ -5,10 +5,12 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
 	"sync"
 
 	authenticationv1 "k8s.io/api/authentication/v1"
+	"k8s.io/apiserver/pkg/authorization/authorizer"
 	"k8s.io/utils/lru"
 
 	"admitc.dev/admitc/compiler/kube"
@@ -48,8 +50,14 @@ type Request struct {
 
 	// NoDefaults judges the objects as they are written.
 	NoDefaults bool
-	Resolve    eval.Resolver
-	Trace      func(eval.Event)
+	// Subresource may be ir.Status, for an UPDATE. The other subresources follow from the objects.
+	Subresource string
+	// Inventory has the stored objects that rules read. Without it there are none.
+	Inventory *Inventory
+	// Authorize answers the questions that rules ask the authorizer.
+	Authorize authorizer.AuthorizerFunc
+	Resolve   eval.Resolver
+	Trace     func(eval.Event)
 }
 
 // Result is the answer to a Request.
@@ -96,6 +104,9 @@ func verdictOf(violations []eval.Violation, mutationFailed bool) Verdict {
 // ErrNoUser is in the error of a request that has no user and meets a rule that reads one.
 var ErrNoUser = errors.New("reads the requesting user, and none is given")
 
+// ErrNoAuthorizer is in the error of a request that has no Authorize and meets a rule that asks.
+var ErrNoAuthorizer = errors.New("asks the authorizer, and no answer is given")
+
 // New prepares a program, which must not change afterwards.
 func New(program *ir.Program, catalog *kube.Catalog) (*Admitter, error) {
 	cache := new(eval.Cache)
@@ -129,9 +140,12 @@ func (a *Admitter) Admit(ctx context.Context, request Request) (*Result, error) 
 		}
 	}
 	if request.User == nil {
-		if rule := ad.userReader(); rule != "" {
+		if rule := ad.reader(isOfUser); rule != "" {
 			return nil, fmt.Errorf("%s %w", rule, ErrNoUser)
 		}
+	}
+	if rule := ad.reader(isOfAuthorizer); request.Authorize == nil && rule != "" {
+		return nil, fmt.Errorf("%s %w", rule, ErrNoAuthorizer)
 	}
 	if result.Allowed = result.Verdict() != Denied; result.Allowed {
 		result.Children = ad.children(ctx)
@@ -142,7 +156,7 @@ func (a *Admitter) Admit(ctx context.Context, request Request) (*Result, error) 
 // mutate runs the pass, and defaults its result.
 func (ad *admission) mutate(ctx context.Context, evaluator *eval.Evaluator) *eval.MutationError {
 	ad.mutated, ad.final, ad.events = ad.defaulted, ad.defaulted, nil
-	if ad.request.Operation == ir.Delete {
+	if ad.request.Operation == ir.Delete || ad.request.Operation == ir.Connect {
 		return nil
 	}
 	request := ad.request
@@ -189,7 +203,10 @@ func (ad *admission) validate(ctx context.Context, evaluator *eval.Evaluator) []
 	if request.Operation != ir.Delete {
 		request.Object = ad.final
 	}
-	if request.Name == "" && !ad.given.NoDefaults {
+	if request.Operation == ir.Connect {
+		request.Object = maps.Clone(request.Object)
+		delete(request.Object, "metadata") // it only said which Pod is meant
+	} else if request.Name == "" && !ad.given.NoDefaults {
 		request.Name = generatedName(ad.final)
 		request.Object = withMetadata(request.Object, "name", request.Name)
 		request.OldObject = withMetadata(request.OldObject, "name", request.Name)
@@ -197,8 +214,8 @@ func (ad *admission) validate(ctx context.Context, evaluator *eval.Evaluator) []
 	return evaluator.Validate(ctx, &request)
 }
 
-// userReader names a rule whose outcome depended on the user, or returns "".
-func (ad *admission) userReader() string {
+// reader names a rule whose outcome depended on such a read, or returns "".
+func (ad *admission) reader(isWanted func(ir.Read) bool) string {
 	for _, event := range ad.events {
 		mutation, policy := ad.mutations[event.Name], ad.policies[event.Name]
 		var reads []ir.Read
@@ -217,7 +234,7 @@ func (ad *admission) userReader() string {
 			reads = policy.exceptions
 		case eval.StepRan, eval.CheckRan:
 		}
-		if !slices.ContainsFunc(reads, isOfUser) {
+		if !slices.ContainsFunc(reads, isWanted) {
 			continue
 		}
 		if event.Kind >= eval.PolicySelected {

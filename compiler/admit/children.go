@@ -33,7 +33,7 @@ func (c Child) String() string {
 
 // children follows an admitted workload down to its Pods, as far as they would be made.
 func (ad *admission) children(ctx context.Context) []Child {
-	if ad.kind.PodPath == nil || ad.kind.IsPod || ad.given.Delete || ad.given.NoDefaults {
+	if ad.kind.PodPath == nil || ad.kind.IsPod || ad.given.Delete || ad.given.Subresource != ir.MainResource || ad.given.NoDefaults {
 		return nil
 	}
 	made, isWorkload := ad.kind.Child(withMetadata(ad.final, "name", generatedName(ad.final)))
@@ -43,6 +43,7 @@ func (ad *admission) children(ctx context.Context) []Child {
 	request := ad.given
 	request.Object, request.OldObject, request.Trace, request.DefaultNamespace = made.Object, nil, nil, ad.namespace
 	request.User = &authenticationv1.UserInfo{Username: made.User, Groups: []string{"system:serviceaccounts", "system:serviceaccounts:kube-system"}}
+	request.Authorize = Answering(true) // what the controller may do is not known, and is no reason to report it
 	child, err := ad.begin(request)
 	if err != nil {
 		return nil // it has its owner's template, which fits

@@ -60,7 +60,7 @@ func readsOfPolicies(program *ir.Program) map[string]*policyReads {
 			reads := effects.CheckReads(check)
 			p.allChecks = append(p.allChecks, reads...)
 			p.exceptions = append(p.exceptions, readsOfExcuses(check.Excuses)...)
-			if slices.Contains(check.On, ir.MainResource) {
+			if slices.ContainsFunc(check.On, func(on string) bool { return on == ir.MainResource || ir.PodRequestOn(on) != nil }) {
 				p.mainChecks = append(p.mainChecks, reads...)
 				p.checks[check.Index] = append(p.checks[check.Index], reads...)
 			}
@@ -84,6 +84,8 @@ func readsOfExcuses(excuses []ir.Excuse) (reads []ir.Read) {
 }
 
 func isOfUser(read ir.Read) bool { return effects.Sees(read, ir.VarRequest, ir.Fields("userInfo")) }
+
+func isOfAuthorizer(read ir.Read) bool { return read.Root == ir.VarAuthorizer }
 
 func isOfOldObject(read ir.Read) bool { return read.Root == ir.VarOldObject }
 
@@ -119,7 +121,7 @@ func (a *Admitter) Kinds() []ir.Kind {
 	}
 	for _, policy := range a.program.Policies {
 		for _, kind := range policy.Kinds {
-			if slices.Contains(policy.On, ir.MainResource) {
+			if slices.Contains(policy.On, ir.MainResource) && ir.PodRequestOf(kind.Group, kind.Kind) == nil {
 				add(kind)
 			}
 		}

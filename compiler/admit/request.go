@@ -64,7 +64,10 @@ func (a *Admitter) begin(given Request) (*admission, error) {
 	ad.request = eval.Request{
 		Operation: ir.Create, Kind: metav1.GroupVersionKind(gvk), Resource: metav1.GroupVersionResource(resource),
 		Name: object.GetName(), Namespace: ad.namespace, User: authenticated(given.User),
-		NamespaceObject: ad.namespaceObject, Resolve: given.Resolve, Trace: ad.record,
+		NamespaceObject: ad.namespaceObject, Resolve: given.Resolve, Authorize: given.Authorize, Trace: ad.record,
+	}
+	if given.Inventory != nil {
+		ad.request.Inventory = given.Inventory.objects
 	}
 	if gvk.Group == "" && gvk.Kind == "Namespace" {
 		ad.request.Namespace = ad.request.Name
@@ -85,11 +88,32 @@ func (a *Admitter) begin(given Request) (*admission, error) {
 			ad.request.Subresource = ir.EphemeralContainers // there is no other way to add one
 		}
 	}
-	return ad, nil
+	return ad, ad.route()
+}
+
+// route sends the request to the subresource that it asks for, or that its kind belongs to.
+func (ad *admission) route() error {
+	request := &ad.request
+	switch toPod := ir.PodRequestOf(request.Kind.Group, request.Kind.Kind); {
+	case toPod != nil && request.Operation != ir.Create:
+		return fmt.Errorf("a %s is never stored, so it cannot be updated or deleted", request.Kind.Kind)
+	case toPod != nil:
+		request.Operation, request.Subresource = toPod.Operation, toPod.Subresource
+		request.Resource = metav1.GroupVersionResource{Version: "v1", Resource: "pods"}
+	case ad.given.Subresource == ir.MainResource:
+	case ad.given.Subresource != ir.Status || request.Operation != ir.Update:
+		return errors.New("the only subresource to ask for is status, and that needs an old object")
+	default:
+		request.Subresource = ir.Status
+	}
+	return nil
 }
 
 func (a *Admitter) kindOf(gvk schema.GroupVersionKind) *kube.Kind {
 	if kind := a.catalog.Lookup(gvk.Group, gvk.Version, gvk.Kind); kind != nil {
+		return kind
+	}
+	if kind := kube.PodRequestKind(gvk.Group, gvk.Kind); kind != nil {
 		return kind
 	}
 	kind := kube.Schemaless(gvk.Group, gvk.Version, gvk.Kind)

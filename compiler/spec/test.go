@@ -8,8 +8,10 @@ type Test struct {
 	// Environment is for the cases that name none.
 	Environment Text `spec:"environment"`
 	// Rules, if given, are the only Policies and Mutations that the cases meet.
-	Rules []Text     `spec:"rules"`
-	Cases []TestCase `spec:"cases,required"`
+	Rules []Text `spec:"rules"`
+	// Inventory lists stored objects for all of the cases.
+	Inventory []Value    `spec:"inventory,literal"`
+	Cases     []TestCase `spec:"cases,required"`
 }
 
 // TestCase is one request. Files are found from the folder of the Test's own.
@@ -25,10 +27,17 @@ type TestCase struct {
 	// Delete asks to delete the object, rather than to create or update it.
 	Delete *bool `spec:"delete"`
 
-	User            Text            `spec:"user"`
-	Groups          []Text          `spec:"groups"`
-	NamespaceLabels map[string]Text `spec:"namespaceLabels"`
-	NoDefaults      *bool           `spec:"noDefaults"`
+	User                 Text            `spec:"user"`
+	Groups               []Text          `spec:"groups"`
+	NamespaceLabels      map[string]Text `spec:"namespaceLabels"`
+	NamespaceAnnotations map[string]Text `spec:"namespaceAnnotations"`
+	// Inventory and InventoryFiles add to the Test's stored objects.
+	Inventory      []Value `spec:"inventory,literal"`
+	InventoryFiles []Text  `spec:"inventoryFiles"`
+	// Authorizer is the answer to every question that a rule asks it.
+	Authorizer  Text  `spec:"authorizer" enum:"allow,deny"`
+	Subresource Text  `spec:"subresource" enum:"status"`
+	NoDefaults  *bool `spec:"noDefaults"`
 
 	Expect Expectation `spec:"expect,required"`
 }

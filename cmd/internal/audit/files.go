@@ -18,6 +18,7 @@ type Files struct {
 	// Request holds what the requests have in common.
 	Request admit.Request
 	// FindNamespaces reads everything twice, since a Namespace may follow its objects.
+	// So does a Request with an Inventory, which gains the objects.
 	FindNamespaces bool
 }
 
@@ -26,11 +27,14 @@ func (f Files) Items() iter.Seq[Item] {
 	return func(yield func(Item) bool) {
 		namespaces := manifest.Namespaces{}
 		stdin := f.Stdin
-		if f.FindNamespaces {
+		if inventory := f.Request.Inventory; f.FindNamespaces || inventory != nil {
 			var copied spool
 			defer copied.discard()
 			for item := range f.read(io.TeeReader(stdin, &copied)) {
 				namespaces.Add(item.Request.Object)
+				if inventory != nil {
+					_ = inventory.Add(item.Request) // An object that does not fit is reported when it is judged, and one without a name is not stored.
+				}
 			}
 			stdin = io.MultiReader(copied.reader(), stdin)
 		}

@@ -10,7 +10,7 @@ func newBundleCommand() *cobra.Command {
 	var flags specFlags
 	cmd := &cobra.Command{
 		Use:     "bundle [-e ENV] PATH...",
-		Short:   "Print the bundle of mutations that admitc-webhook serves",
+		Short:   "Print the bundle of rules that admitc-webhook serves",
 		Example: "  admitc bundle -e prod policies > bundle.json",
 		Args:    flags.needsSpecs,
 		RunE: func(cmd *cobra.Command, paths []string) error {

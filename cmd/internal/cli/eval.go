@@ -16,14 +16,16 @@ import (
 	"admitc.dev/admitc/cmd/internal/report"
 	"admitc.dev/admitc/compiler/admit"
 	"admitc.dev/admitc/compiler/diag"
+	"admitc.dev/admitc/compiler/runtime/ir"
 	"admitc.dev/admitc/compiler/spec"
 )
 
 type evalCommand struct {
 	requestFlags
-	old, format string
-	user        authenticationv1.UserInfo
-	delete      bool
+	old, format             string
+	user                    authenticationv1.UserInfo
+	authorizer, subresource string
+	delete                  bool
 }
 
 func newEvalCommand() *cobra.Command {
@@ -44,6 +46,8 @@ It exits with 1 if an object is denied.`,
 	cmd.Flags().BoolVar(&e.delete, "delete", false, "ask to delete the objects")
 	cmd.Flags().StringVar(&e.user.Username, "user", "", "the requesting user's `NAME`")
 	cmd.Flags().StringArrayVar(&e.user.Groups, "group", nil, "the `NAME` of one of the user's groups; may be repeated")
+	cmd.Flags().Var(&choice{&e.authorizer, []string{"allow", "deny"}}, "authorizer", "the answer to every question that a rule asks the authorizer")
+	cmd.Flags().Var(&choice{&e.subresource, []string{ir.Status}}, "subresource", "the subresource that the UPDATEs go to")
 	cmd.MarkFlagsMutuallyExclusive("old", "delete")
 	addChoice(cmd, &e.format, "output", "o", "the format of the results", "text", "json", "yaml")
 	return cmd
@@ -59,9 +63,21 @@ func (e *evalCommand) run(cmd *cobra.Command, files []string) error {
 	} else if len(e.user.Groups) > 0 {
 		return wrongCall(cmd, errors.New("--group needs --user"))
 	}
+	if request.Subresource = e.subresource; e.subresource != "" && e.old == "" {
+		return wrongCall(cmd, errors.New("--subresource needs --old"))
+	}
+	if e.authorizer != "" {
+		request.Authorize = admit.Answering(e.authorizer == "allow")
+	}
 	admitter, err := e.admitter(cmd)
+	if err == nil {
+		request.Inventory, err = e.inventory(cmd, request, admitter)
+	}
 	if err != nil {
 		return err
+	}
+	if request.Inventory != nil && len(e.inventoryFiles) == 0 {
+		fmt.Fprintln(cmd.ErrOrStderr(), "note: some rules read other objects, and without --inventory they find none")
 	}
 	inputs, err := readObjects(cmd, files, e.exclude...)
 	var stored objectFiles
@@ -121,6 +137,8 @@ func (e *evalCommand) admit(
 		result, err := admitter.Admit(cmd.Context(), request)
 		if errors.Is(err, admit.ErrNoUser) {
 			return nil, fmt.Errorf("%s: %s: %w; name one with --user", input.Pos, manifest.RefOf(input.Content), err)
+		} else if errors.Is(err, admit.ErrNoAuthorizer) {
+			return nil, fmt.Errorf("%s: %s: %w; give one with --authorizer", input.Pos, manifest.RefOf(input.Content), err)
 		} else if err != nil {
 			problems.Errorf(diag.Schema, input.Pos, "%s: %v", manifest.RefOf(input.Content), err)
 		}

@@ -54,6 +54,11 @@ func (f *objectFlags) items(cmd *cobra.Command, paths []string, request admit.Re
 	if f.externalData == "" {
 		request.Resolve = nil // the mutations that look something up are then not judged
 	}
+	inventory, err := f.inventory(cmd, request, admitters...)
+	if err != nil {
+		return nil, err
+	}
+	request.Inventory = inventory
 	findNamespaces := slices.ContainsFunc(admitters, (*admit.Admitter).ReadsNamespaces)
 	if !f.cluster {
 		files, err := build.Files(paths, f.exclude...)
@@ -67,6 +72,11 @@ func (f *objectFlags) items(cmd *cobra.Command, paths []string, request admit.Re
 		return nil, errors.New("--cluster finds no kubeconfig: set KUBECONFIG, or give --kubeconfig")
 	} else if err != nil {
 		return nil, err
+	}
+	if inventory != nil {
+		if err := audit.ReadInventory(cmd.Context(), config, inventory); err != nil {
+			return nil, fmt.Errorf("cannot read the cluster at %s: %w", config.Host, err)
+		}
 	}
 	var kinds []ir.Kind
 	for _, admitter := range admitters {

@@ -23,6 +23,7 @@ type requestFlags struct {
 	namespace       string
 	namespaceLabels []string
 	noDefaults      bool
+	inventoryFiles  []string
 	externalData    string
 }
 
@@ -33,6 +34,7 @@ func (f *requestFlags) register(cmd *cobra.Command) {
 	flags.StringVarP(&f.namespace, "namespace", "n", "", "the `NAME` of the namespace of objects that name none (default \"default\")")
 	flags.StringArrayVar(&f.namespaceLabels, "namespace-label", nil, "a label `K=V` of the objects' namespace; may be repeated")
 	flags.BoolVar(&f.noDefaults, "no-defaults", false, "judge objects as they are written, without the API server's defaults")
+	flags.StringArrayVar(&f.inventoryFiles, "inventory", nil, "a `FILE` with stored objects for the rules that read others; may be repeated")
 	flags.StringVar(&f.externalData, "external-data", "", externaldata.Usage)
 }
 
@@ -43,7 +45,7 @@ func (f *requestFlags) request(cmd *cobra.Command, otherPaths ...[]string) (admi
 	if len(f.policies)+len(f.kustomizations) == 0 {
 		return request, wrongCall(cmd, fmt.Errorf("%s needs specs: -p PATH, or -k DIR", cmd.Name()))
 	}
-	readers := slices.DeleteFunc(append(otherPaths, f.policies), func(paths []string) bool { return !slices.Contains(paths, build.Stdin) })
+	readers := slices.DeleteFunc(append(otherPaths, f.policies, f.inventoryFiles), func(paths []string) bool { return !slices.Contains(paths, build.Stdin) })
 	if len(readers) > 1 {
 		return request, wrongCall(cmd, errors.New("standard input can be read only once"))
 	}

@@ -27,8 +27,15 @@ func (f *function) admit(ctx context.Context, compiled *build.Result) ([]*yaml.R
 	if err != nil {
 		return nil, err
 	}
+	inventory, err := admit.NewInventory(admitter)
+	if err != nil {
+		return nil, err
+	}
 	namespaces := manifest.Namespaces{}
 	for _, item := range f.items {
+		if inventory != nil && !item.isLocal() {
+			_ = inventory.Add(admit.Request{Object: item.Object()}) // an item that does not fit is reported when it is judged
+		}
 		if item.Kind == "Namespace" {
 			namespaces.Add(item.Object())
 		}
@@ -40,7 +47,7 @@ func (f *function) admit(ctx context.Context, compiled *build.Result) ([]*yaml.R
 		case item.isLocal():
 			output = append(output, item.node)
 		case item.Group() != spec.Group: // Gatekeeper's kinds are resources of a cluster too
-			admitted, err := f.admitItem(ctx, admitter, item, namespaces)
+			admitted, err := f.admitItem(ctx, admitter, item, namespaces, inventory)
 			if output = append(output, admitted); err != nil {
 				failure = err
 			}
@@ -49,11 +56,13 @@ func (f *function) admit(ctx context.Context, compiled *build.Result) ([]*yaml.R
 	return output, failure
 }
 
-func (f *function) admitItem(ctx context.Context, admitter *admit.Admitter, item item, namespaces manifest.Namespaces) (*yaml.RNode, error) {
+func (f *function) admitItem(
+	ctx context.Context, admitter *admit.Admitter, item item, namespaces manifest.Namespaces, inventory *admit.Inventory,
+) (*yaml.RNode, error) {
 	object := item.Object()
 	bookkeeping := takeHostAnnotations(object)
 	ref := manifest.RefOf(object)
-	request := admit.Request{Object: object, Namespace: namespaces[ref.Namespace]}
+	request := admit.Request{Object: object, Namespace: namespaces[ref.Namespace], Inventory: inventory}
 	if request.Namespace == nil {
 		request.NamespaceLabels = f.config.NamespaceLabels
 	}

@@ -63,6 +63,7 @@ func (r *Runner) Run(ctx context.Context, test spec.Test) (cases []Case) {
 		if !c.Environment.Given() {
 			c.Environment = test.Environment
 		}
+		c.Inventory = slices.Concat(test.Inventory, c.Inventory)
 		if failures, ran := r.runCase(ctx, c, spec.Strings[string](test.Rules)); ran {
 			cases = append(cases, Case{Suite: test.Name.Value, Name: c.Name.Value, Pos: c.Pos, Failures: failures})
 		}
@@ -84,6 +85,7 @@ func (r *Runner) runCase(ctx context.Context, c spec.TestCase, rules []string) (
 	if target == nil {
 		return nil, false
 	}
+	request.Inventory = r.inventory(c, target.Admitter, request)
 	if r.refuseUnknownFields(c, target.Admitter, request.Object); len(r.Problems) > known {
 		return nil, false
 	}
@@ -94,6 +96,8 @@ func (r *Runner) runCase(ctx context.Context, c spec.TestCase, rules []string) (
 		problem := r.Problems.Errorf(diag.Spec, c.Pos, "case %q: %v", c.Name.Value, err)
 		if errors.Is(err, admit.ErrNoUser) {
 			problem.Fix = "give the case a `user`"
+		} else if errors.Is(err, admit.ErrNoAuthorizer) {
+			problem.Fix = "give the case `authorizer: allow` or `deny`"
 		}
 		return nil, false
 	}
@@ -134,6 +138,16 @@ func (r *Runner) request(c spec.TestCase) admit.Request {
 	for key, value := range c.NamespaceLabels {
 		request.NamespaceLabels[key] = value.Value
 	}
+	if len(c.NamespaceAnnotations) > 0 {
+		annotations := map[string]any{}
+		for key, value := range c.NamespaceAnnotations {
+			annotations[key] = value.Value
+		}
+		request.Namespace = map[string]any{"metadata": map[string]any{"annotations": annotations}}
+	}
+	if request.Subresource = c.Subresource.Value; c.Authorizer.Given() {
+		request.Authorize = admit.Answering(c.Authorizer.Value == "allow")
+	}
 	if c.User.Given() {
 		request.User = &authenticationv1.UserInfo{Username: c.User.Value}
 		request.User.Groups = spec.Strings[string](c.Groups)
@@ -159,6 +173,17 @@ func (r *Runner) object(field string, inline *spec.Value, file spec.Text) map[st
 }
 
 func (r *Runner) objectFile(file spec.Text) map[string]any {
+	objects, sound := r.objectsIn(file)
+	if len(objects) == 1 {
+		return objects[0].Content
+	}
+	if sound {
+		r.Problems.Errorf(diag.Spec, file.Pos, "%s holds %d objects, and a case takes one", file.Value, len(objects))
+	}
+	return nil
+}
+
+func (r *Runner) objectsIn(file spec.Text) (objects []manifest.Object, sound bool) {
 	path := filepath.FromSlash(file.Value)
 	if !filepath.IsAbs(path) {
 		path = filepath.Join(filepath.Dir(file.Pos.File), path)
@@ -166,16 +191,10 @@ func (r *Runner) objectFile(file spec.Text) map[string]any {
 	sources, err := build.Read([]string{path}, bytes.NewReader(nil))
 	if err != nil {
 		r.Problems.Errorf(diag.Spec, file.Pos, "%v", err)
-		return nil
+		return nil, false
 	}
 	r.Sources = append(r.Sources, sources...)
 	objects, problems := manifest.ReadAll(sources)
 	r.Problems = append(r.Problems, problems...)
-	if len(objects) == 1 {
-		return objects[0].Content
-	}
-	if len(problems) == 0 {
-		r.Problems.Errorf(diag.Spec, file.Pos, "%s holds %d objects, and a case takes one", file.Value, len(objects))
-	}
-	return nil
+	return objects, len(problems) == 0
 }
