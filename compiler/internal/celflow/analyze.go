@@ -3,6 +3,7 @@ package celflow
 import (
 	"fmt"
 	"maps"
+	"slices"
 
 	"github.com/google/cel-go/common/operators"
 
@@ -112,6 +113,18 @@ func (a *analysis) read(shape Shape) {
 func (a *analysis) test(shape Shape) {
 	a.record(shape.Places, true)
 	a.noteTested(shape, true)
+}
+
+// typeOf accounts for a value's type. The inventory keeps the type of whatever it keeps
+// the presence of, where a mutation could change the type of a part of the request.
+func (a *analysis) typeOf(shape Shape) {
+	isStored := func(p Place) bool { return p.Root == ir.VarInventory }
+	if len(shape.Places) == 0 || slices.ContainsFunc(shape.Places, func(p Place) bool { return !isStored(p) }) {
+		a.read(shape)
+		return
+	}
+	a.record(shape.Places, true)
+	a.read(Shape{Elements: shape.Elements, Members: shape.Members})
 }
 
 // noteTested takes in the parents too. Those of a plain has(a.b.c) are not guarded: it fails without a.b.
@@ -255,6 +268,8 @@ func (a *analysis) call(n *celast.Node, scope Scope) Shape {
 		a.noteTested(tested, isOptional(n.Args[0]))
 	case n.Name == "dyn" && len(n.Args) == 1:
 		return a.shape(n.Args[0], scope)
+	case n.Name == "type" && len(n.Args) == 1:
+		a.typeOf(a.shape(n.Args[0], scope))
 	case n.Name == "size" && len(n.Args) == 1:
 		a.elements(a.shape(n.Args[0], scope))
 	case n.Name == operators.Conditional:

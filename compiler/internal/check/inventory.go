@@ -25,13 +25,17 @@ type inventory struct {
 	// positions and lists are by name. Lists has what CEL sees as inventory.NAME.
 	positions map[string]diag.Pos
 	lists     *kube.Schema
+	kinds     map[string]kind
 	used      map[string]bool
 }
 
 var resourceSyntax = regexp.MustCompile(`^[a-z][a-z0-9-]*$`)
 
 func (s *source) declareInventory(written []spec.InventorySource, semantics spec.Semantics) {
-	s.inventory = inventory{positions: map[string]diag.Pos{}, used: map[string]bool{}, lists: &kube.Schema{Type: kube.Object, Fields: map[string]*kube.Schema{}}}
+	s.inventory = inventory{
+		positions: map[string]diag.Pos{}, kinds: map[string]kind{}, used: map[string]bool{},
+		lists: &kube.Schema{Type: kube.Object, Fields: map[string]*kube.Schema{}},
+	}
 	for _, each := range written {
 		name := each.Name.Value
 		switch {
@@ -42,7 +46,7 @@ func (s *source) declareInventory(written []spec.InventorySource, semantics spec
 		}
 		item := &kube.Schema{Type: kube.Any}
 		if k, ok := s.inventoryKind(each, semantics); ok {
-			item = k.facts.Schema
+			item, s.inventory.kinds[name] = k.facts.Schema, k
 			s.inventory.sources = append(s.inventory.sources, s.inventorySource(each, k))
 		}
 		s.inventory.positions[name] = each.Name.Pos
@@ -100,6 +104,20 @@ func (s *source) inventorySource(written spec.InventorySource, k kind) ir.Source
 	}
 }
 
+// asOwn returns an access to a stored object as if that were the request's, with the env of its kind.
+func (s *source) asOwn(v *kindEnv, access celflow.Access) (*kindEnv, celflow.Access) {
+	if parent := &access.Parent; parent.Root == ir.VarInventory && len(parent.Path) >= toObject {
+		if k, known := s.inventory.kinds[parent.Path[0].Field]; known {
+			parent.Root, parent.Path = ir.VarObject, parent.Path[toObject:]
+			return &kindEnv{kind: k}, access
+		}
+	}
+	return v, access
+}
+
+// toObject is the length of an inventory's path up to an object: the source's name, and its items.
+const toObject = 2
+
 // addOutsideNames gives a scope the names that lead beyond the request.
 func (s *source) addOutsideNames(names map[string]celflow.Shape) {
 	if len(s.inventory.positions) > 0 {
@@ -125,7 +143,7 @@ func (s *source) planInventory(exprs []*ir.Expr, variables []ir.Variable) []ir.S
 		return nil
 	}
 	reads := slices.DeleteFunc(effects.Reads(exprs...), func(read ir.Read) bool { return read.Root != ir.VarInventory })
-	planner := equijoin.Planner{Variables: map[string]*celast.Node{}}
+	planner := equijoin.Planner{Lists: s.inventory.lists, Variables: map[string]*celast.Node{}}
 	for _, source := range s.inventory.sources {
 		if keepFields(&source, reads) {
 			planner.Sources, s.inventory.used[source.Name] = append(planner.Sources, source), true
@@ -158,7 +176,6 @@ func (s *source) requireDeclared(tree *celast.Node) {
 
 // keepFields notes what the reads see of a source's objects, and reports whether any concerns it.
 func keepFields(source *ir.Source, reads []ir.Read) (used bool) {
-	const toObject = 2 // the source's name, and its items
 	for _, read := range reads {
 		if len(read.Path) > 0 && read.Path[0].Field != source.Name {
 			continue

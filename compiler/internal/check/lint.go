@@ -20,10 +20,11 @@ func (s *exprContext) lint(v *kindEnv, facts *celflow.Facts) {
 	for _, access := range facts.Accesses {
 		field := access.Parent.Field(access.Field)
 		name := field.String()
-		if access.Node.Origin.Source == nil || facts.Guarded[name] || v.present[name] || !v.mayLack(access) {
+		holder, own := s.asOwn(v, access)
+		if access.Node.Origin.Source == nil || facts.Guarded[name] || v.present[name] || !holder.mayLack(own) {
 			continue
 		}
-		s.unguarded = append(s.unguarded, unguardedRead{access.Node, name, v.kind})
+		s.unguarded = append(s.unguarded, unguardedRead{access.Node, name, holder.kind})
 		return // the first is the one that fails
 	}
 }

@@ -7,6 +7,7 @@ import (
 	"github.com/google/cel-go/common/operators"
 
 	"admitc.dev/admitc/compiler/celast"
+	"admitc.dev/admitc/compiler/kube"
 	"admitc.dev/admitc/compiler/runtime/ir"
 )
 
@@ -24,9 +25,11 @@ type scope map[string]*part
 type part struct {
 	path     ir.Path
 	fallback *celast.Node
+	// object is the schema of the whole object.
+	object *kube.Schema
 }
 
-func objectScope(name string) scope { return scope{name: {}} }
+func objectScope(name string, schema *kube.Schema) scope { return scope{name: {object: schema}} }
 
 func (s scope) independent(n *celast.Node) bool { return !n.Uses(slices.Collect(maps.Keys(s))...) }
 
@@ -94,10 +97,34 @@ func (s scope) items(list *celast.Node) *part {
 	if list = withoutDyn(list); list.IsCall(operators.Filter) && list.Binds() != nil {
 		return s.items(list.Target)
 	}
+	if subject := valuesOf(list); subject != nil {
+		if p := s.part(subject); p != nil && p.isList() {
+			return s.items(subject)
+		}
+	}
 	if p := s.part(list); p != nil && isEmpty(p.fallback) {
-		return &part{path: p.path.Join(ir.Segment{Items: &ir.Items{}})}
+		return &part{path: p.path.Join(ir.Segment{Items: &ir.Items{}}), object: p.object}
 	}
 	return nil
+}
+
+// valuesOf returns x of `type(x) == list ? x : type(x) == map ? … : []`, which is how translated Rego walks it.
+func valuesOf(n *celast.Node) *celast.Node {
+	if !n.IsCall(operators.Conditional) {
+		return nil
+	}
+	subject, otherwise := withoutDyn(n.Args[1]), withoutDyn(n.Args[2])
+	if n.Args[0].Same(celast.Snippet("type(_0) == list", subject)) && otherwise.IsCall(operators.Conditional) &&
+		otherwise.Args[0].Same(celast.Snippet("type(_0) == map", subject)) && isEmpty(otherwise.Args[2]) {
+		return subject
+	}
+	return nil
+}
+
+// isList reports whether the schema rules out that the part is a map.
+func (p *part) isList() bool {
+	schema := p.object.At(p.path.Pattern())
+	return schema != nil && schema.Type == kube.List
 }
 
 // part returns the part of the object that an expression gives, or nil.
@@ -113,11 +140,11 @@ func (s scope) part(n *celast.Node) *part {
 	switch field, named := n.Field(); {
 	case target == nil:
 	case named && isEmpty(target.fallback):
-		return &part{path: target.path.Join(ir.Segment{Field: field})}
+		return &part{path: target.path.Join(ir.Segment{Field: field}), object: target.object}
 	case n.IsCall("value") && len(n.Args) == 0:
 		return target
 	case n.IsCall("orValue") && len(n.Args) == 1 && target.fallback == nil && s.independent(n.Args[0]):
-		return &part{path: target.path, fallback: n.Args[0]}
+		return &part{path: target.path, fallback: n.Args[0], object: target.object}
 	}
 	return nil
 }

@@ -9,6 +9,7 @@ import (
 	"slices"
 
 	"admitc.dev/admitc/compiler/celast"
+	"admitc.dev/admitc/compiler/kube"
 	"admitc.dev/admitc/compiler/runtime/ir"
 )
 
@@ -16,6 +17,8 @@ import (
 type Planner struct {
 	// Sources gain the Indexes that the rewritten expressions ask for.
 	Sources []ir.Source
+	// Lists is the schema of inventory, which has a list for each source.
+	Lists *kube.Schema
 	// Variables are the rule's, as they were before any rewriting.
 	Variables map[string]*celast.Node
 }
@@ -52,7 +55,7 @@ func (p *Planner) indexed(loop *celast.Node, bound celast.Bound) *celast.Node {
 	}
 	var conditions []condition
 	for _, each := range loops {
-		conditions = append(conditions, objectScope(each.Binds()[0]).kept(each)...)
+		conditions = append(conditions, objectScope(each.Binds()[0], p.Lists.Fields[name].Elem).kept(each)...)
 	}
 	if len(conditions) == 0 {
 		return nil
