@@ -55,7 +55,10 @@ func Compile(sources []spec.Source, options Options) (*Program, diag.List) {
 // Load is the first half of Compile. With errors, the set holds the specs that have none.
 func Load(sources []spec.Source) (*spec.Set, diag.List) {
 	return spec.LoadWith(sources, func(d spec.Document) bool {
-		return slices.ContainsFunc(frontends, func(f frontend.Frontend) bool { claimed, isTest := f.Claims(d); return claimed && !isTest })
+		return slices.ContainsFunc(slices.Concat(frontends, dialectFrontends(Dialects())), func(f frontend.Frontend) bool {
+			claimed, isTest := f.Claims(d)
+			return claimed && !isTest
+		})
 	})
 }
 
@@ -69,8 +72,10 @@ func IsSpec(d spec.Document) bool {
 func CompileSet(set *spec.Set, options Options) (*Program, diag.List) {
 	whole := *set
 	environment, _ := ChooseEnvironment(set, options.Environment) // Check reports a bad choice
-	all := frontend.Translate(&whole, check.Target(environment, options.Cluster), environment, frontends...)
-	all = append(all, judgeMalformed(&whole, IsSpec)...)
+	chosen := chosenDialects(environment)
+	all := frontend.Translate(&whole, check.Target(environment, options.Cluster), environment, slices.Concat(frontends, dialectFrontends(chosen))...)
+	all = append(all, reportLeftOut(&whole)...)
+	all = append(all, judgeMalformed(&whole, func(d spec.Document) bool { return IsSpec(d) || slices.Contains(chosen, DialectOf(d)) })...)
 	checked, checking := check.Check(&whole, options)
 	program, proving := prove.Prove(checked)
 	all = append(append(all, checking...), proving...).Sorted()

@@ -18,17 +18,19 @@ type Environment struct {
 	DenyLevel  Text       `spec:"denyLevel" enum:"OFF,LOW,MED=MEDIUM,HIGH"`
 	Overrides  []Override `spec:"overrides"`
 	// ExcludeNamespaces is nil where it is not given, and empty for [].
-	ExcludeNamespaces []Text                      `spec:"excludeNamespaces"`
-	Policies          map[string]PolicySettings   `spec:"policies"`
-	Mutations         map[string]MutationSettings `spec:"mutations"`
-	Children          Text                        `spec:"children" enum:"Judge,Trust"`
-	BreakGlass        *BreakGlass                 `spec:"breakGlass"`
-	Instance          Text                        `spec:"instance"`
-	MutationBackend   Text                        `spec:"mutationBackend" enum:"Auto,Webhook,Native"`
-	ValidationLayout  Text                        `spec:"validationLayout" enum:"PerPolicy,Fused"`
-	Workloads         []Workload                  `spec:"workloads"`
-	Webhook           Webhook                     `spec:"webhook"`
-	Alerts            *Alerts                     `spec:"alerts"`
+	ExcludeNamespaces  []Text                      `spec:"excludeNamespaces"`
+	Policies           map[string]PolicySettings   `spec:"policies"`
+	Mutations          map[string]MutationSettings `spec:"mutations"`
+	Children           Text                        `spec:"children" enum:"Judge,Trust"`
+	BreakGlass         *BreakGlass                 `spec:"breakGlass"`
+	Instance           Text                        `spec:"instance"`
+	MutationBackend    Text                        `spec:"mutationBackend" enum:"Auto,Webhook,Native"`
+	ValidationLayout   Text                        `spec:"validationLayout" enum:"PerPolicy,Fused"`
+	Dialects           []Text                      `spec:"dialects" enum:"Kyverno,AdmissionPolicy"`
+	SeverityAnnotation Text                        `spec:"severityAnnotation"`
+	Workloads          []Workload                  `spec:"workloads"`
+	Webhook            Webhook                     `spec:"webhook"`
+	Alerts             *Alerts                     `spec:"alerts"`
 }
 
 // Override gives some namespaces a deny level of their own.

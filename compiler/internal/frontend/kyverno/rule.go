@@ -1,0 +1,157 @@
+package kyverno
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+
+	"admitc.dev/admitc/compiler/celast"
+	"admitc.dev/admitc/compiler/internal/frontend/admissionpolicy"
+	"admitc.dev/admitc/compiler/internal/frontend/dialect"
+	sym "admitc.dev/admitc/compiler/internal/frontend/symbolic"
+	"admitc.dev/admitc/compiler/spec"
+)
+
+// compiler translates one rule of a ClusterPolicy or Policy.
+type compiler struct {
+	*admissionpolicy.Compiler
+	t      *translator
+	policy classicPolicy
+	rule   rule
+	target dialect.Target
+	// steps counts the work on patterns.
+	steps int
+}
+
+func (t *translator) classicPolicy(d spec.Document) {
+	var written classicPolicy
+	if !t.Decode(d, &written) {
+		return
+	}
+	controllers := written.controllers(d)
+	var earlier []spec.Text
+	for _, each := range written.Rules {
+		r := t.newRule(d, each.Mutate != nil, each.Name, len(written.Rules) > 1)
+		c := &compiler{Compiler: &admissionpolicy.Compiler{Rule: r}, t: t, policy: written, rule: each}
+		if each.isForPods() {
+			c.Controllers = controllers
+		}
+		c.refuseControllerWork()
+		if each.Mutate == nil {
+			c.AddPolicy(c.validating(), c.action())
+			continue
+		}
+		m := c.mutating()
+		m.After = slices.Clone(earlier)
+		c.AddMutation(m)
+		earlier = append(earlier, r.Name)
+	}
+}
+
+// refuseControllerWork refuses what only Kyverno's own processes can do.
+func (c *compiler) refuseControllerWork() {
+	switch r := c.rule; {
+	case r.Generate != nil:
+		c.Refuse(r.Generate.Pos, "generate creates other objects, which needs Kyverno's background controller")
+	case r.VerifyImages != nil:
+		c.Refuse(r.VerifyImages.Pos, "verifyImages asks a registry, which admission policies cannot")
+	case r.Mutate != nil && (r.Mutate.Targets != nil || is(c.policy.Admission, false)):
+		c.Refuse(r.Mutate.Pos, "%s", changesStored)
+	case (r.Mutate == nil) == (r.Validate == nil):
+		c.Refuse(r.Name.Pos, "a rule needs validate or mutate, and not both")
+	case c.policy.ApplyRules.Value == "One" && len(c.policy.Rules) > 1:
+		c.Refuse(c.policy.ApplyRules.Pos, "with applyRules: One, a rule depends on the results of those before it")
+	}
+}
+
+func (c *compiler) enforces() bool {
+	return c.rule.Validate != nil && cmp.Or(c.rule.Validate.Action.Value, c.policy.Action.Value) == "Enforce"
+}
+
+func (c *compiler) action() string {
+	switch {
+	case is(c.policy.Admission, false):
+		return "audit"
+	case c.enforces():
+		return "deny"
+	case is(c.policy.EmitWarning, true):
+		return "warn"
+	}
+	return "audit"
+}
+
+func (c *compiler) ignoresErrors() bool {
+	return cmp.Or(c.policy.Webhook.FailurePolicy.Value, c.policy.FailurePolicy.Value) == "Ignore"
+}
+
+func (c *compiler) validating() spec.Policy {
+	p := spec.Policy{Description: description(c.From), Existing: spec.Text{Value: "Deny"}, Semantics: spec.Semantics{VersionAsSent: true}}
+	if c.Failed() {
+		return p
+	}
+	v := c.rule.Validate
+	if overrides := slices.Concat(v.ActionOverride, c.policy.ActionOverride); len(overrides) > 0 {
+		c.Refuse(overrides[0].Pos, "a Policy has one action; use %s and the Environment's overrides to vary it by namespace", dialect.SeverityAnnotation)
+	}
+	if other := cmp.Or(v.Manifests, v.Assert); other != nil {
+		c.Refuse(other.Pos, "validate.manifests and validate.assert have no translation")
+	}
+	if c.ignoresErrors() {
+		p.FailurePolicy = spec.Text{Value: "Ignore", Pos: c.Name.Pos}
+	}
+	if c.enforces() && v.CEL == nil && !is(v.AllowExisting, false) {
+		p.Existing = spec.Text{Value: "AllowViolating", Pos: c.Name.Pos}
+	}
+	c.chooseTarget(c.judgesDeletion())
+	when := c.match(&p.Match)
+	s := c.newScope().with(c.rule.Context)
+	pre := s.conditions(c.rule.Preconditions)
+	switch {
+	case v.CEL != nil:
+		if len(v.CEL.AuditAnnotations) > 0 {
+			c.Refuse(v.CEL.AuditAnnotations[0].Pos, "a Policy has no auditAnnotations")
+		}
+		if c.Controllers != nil {
+			c.Adapt = toPodTemplate(shiftsAlways, c.target.Has(dialect.Delete))
+		}
+		c.BindParams(v.CEL.ParamKind, v.CEL.ParamRef)
+		for i := range v.CEL.Expressions {
+			v.CEL.Expressions[i].Message.Value = cmp.Or(v.CEL.Expressions[i].Message.Value, v.Message.Value)
+		}
+		c.Checks(&p, v.CEL.Variables, v.CEL.Expressions)
+		when = celast.And(when, c.applies(pre), c.AllOf(c.rule.CELPreconditions))
+	case v.PodSecurity != nil:
+		c.Refuse(v.PodSecurity.Pos, "podSecurity has no translation; Kubernetes' Pod Security Admission enforces the same levels")
+	default:
+		p.Checks = []spec.Check{s.check(*v, pre)}
+	}
+	p.Match.When = c.Condition(when, p.Match.Pos)
+	return p
+}
+
+// applies is CEL for preconditions, which fails where they do unless errors are ignored.
+func (c *compiler) applies(pre verdict) *celast.Node {
+	if c.ignoresErrors() || pre.fails.IsBool(false) {
+		return pre.sure()
+	}
+	return celast.If(pre.fails, sym.Fail("a precondition's variable has no value"), pre.holds)
+}
+
+// judgesDeletion reports whether the rule could object to a DELETE. Kyverno sends it one unless the match lists other operations.
+func (c *compiler) judgesDeletion() bool {
+	v := c.rule.Validate
+	if v.CEL != nil {
+		return true
+	}
+	// A pattern is not held to a deleted object, and a loop finds nothing in a null one.
+	overObject := func(l loop) bool {
+		return strings.HasPrefix(l.List.Value, "request.object") && !strings.Contains(l.List.Value, "||")
+	}
+	if v.Deny == nil && !slices.ContainsFunc(v.ForEach, func(l loop) bool { return !overObject(l) }) {
+		return false
+	}
+	c.chooseTarget(true)
+	c.target.Operations = []string{dialect.Delete}
+	pre := c.newScope().with(c.rule.Context).conditions(c.rule.Preconditions)
+	return !sym.Or(pre.fails, pre.holds).IsBool(false)
+}
