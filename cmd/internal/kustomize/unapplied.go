@@ -79,7 +79,9 @@ func effectOn(folder string, k *types.Kustomization) string {
 	return ""
 }
 
-func isRule(d spec.Document) bool { return compiler.IsSpec(d) && d.Kind != "Compile" }
+func isRule(d spec.Document) bool {
+	return compiler.IsSpec(d) && d.Kind != "Compile" || compiler.DialectOf(d) != ""
+}
 
 // mayHoldSpecs is true of a folder, which is not looked into.
 func mayHoldSpecs(path string) bool {

@@ -107,7 +107,10 @@ func (r *runner) judge(ctx context.Context, e expectation, name string, c *suite
 		}
 	}
 	if specs == nil {
-		c.Failures = []string{fmt.Sprintf("the policies have no rule %s", path.Join(e.Policy, e.Rule))}
+		// Kyverno passes over a rule that its policy lacks, but not a policy that is missing.
+		if c.Skipped = slices.ContainsFunc(r.rules, func(rule kyverno.Rule) bool { return rule.Policy == path.Base(e.Policy) }); !c.Skipped {
+			c.Failures = []string{"there is no policy " + e.Policy}
+		}
 		return
 	}
 	found := slices.DeleteFunc(slices.Clone(r.objects), func(object map[string]any) bool {

@@ -25,6 +25,14 @@ func controllersWhere(wanted func(kind string) bool) (kinds []dialect.Kind) {
 	return kinds
 }
 
+// mutable leaves out the controllers that other controllers write. A Deployment
+// whose ReplicaSet is changed makes another, and their Pods are mutated anyway.
+func mutable(controllers []dialect.Kind) []dialect.Kind {
+	return controllersWhere(func(kind string) bool {
+		return kind != "ReplicaSet" && slices.ContainsFunc(controllers, func(k dialect.Kind) bool { return k.Name == kind })
+	})
+}
+
 // controllers returns the kinds that the policy's rules for Pods are extended to. One rule can turn that off for all.
 func (p classicPolicy) controllers(d spec.Document) []dialect.Kind {
 	for _, r := range p.Rules {
@@ -84,7 +92,7 @@ func toPodTemplate(shifts shift, deletes bool) func(*celast.Node) *celast.Node {
 		return isPlain(n) && (n.Target.IsIdent("object") || n.Target.IsIdent("oldObject")) && !bound.Has(n.Target.Name)
 	}
 	return func(tree *celast.Node) *celast.Node {
-		return celast.Rewrite(celast.Avoiding(tree, "pod", "request"), func(n *celast.Node, bound celast.Bound) *celast.Node {
+		return celast.Rewrite(celast.Avoiding(lenientOrValue(tree), "pod", "request"), func(n *celast.Node, bound celast.Bound) *celast.Node {
 			switch {
 			case isPlain(n) && isOfObject(n.Target, bound):
 				if !shifts(n.Target.Name, n.Name) {

@@ -52,7 +52,11 @@ func (t *translator) celPolicy(d spec.Document) {
 	case is(evaluation.MutateExisting.Enabled, true), written.Targets != nil, mutates && is(evaluation.Admission.Enabled, false):
 		c.Refuse(evaluation.MutateExisting.Pos, "%s", changesStored)
 	}
+	c.Adapt = lenientOrValue
 	c.Unless = t.celExcused(c, d)
+	if mutates {
+		c.Controllers = mutable(c.Controllers)
+	}
 	if c.Controllers != nil {
 		shifts := shiftsUnlessNamespace
 		if mutates {

@@ -36,6 +36,9 @@ func (t *translator) classicPolicy(d spec.Document) {
 		if each.isForPods() {
 			c.Controllers = controllers
 		}
+		if each.Mutate != nil {
+			c.Controllers = mutable(c.Controllers)
+		}
 		c.refuseControllerWork()
 		if each.Mutate == nil {
 			c.AddPolicy(c.validating(), c.action())
@@ -99,9 +102,6 @@ func (c *compiler) validating() spec.Policy {
 	if c.ignoresErrors() {
 		p.FailurePolicy = spec.Text{Value: "Ignore", Pos: c.Name.Pos}
 	}
-	if c.enforces() && v.CEL == nil && !is(v.AllowExisting, false) {
-		p.Existing = spec.Text{Value: "AllowViolating", Pos: c.Name.Pos}
-	}
 	c.chooseTarget(c.judgesDeletion())
 	when := c.match(&p.Match)
 	s := c.newScope().with(c.rule.Context)
@@ -111,7 +111,7 @@ func (c *compiler) validating() spec.Policy {
 		if len(v.CEL.AuditAnnotations) > 0 {
 			c.Refuse(v.CEL.AuditAnnotations[0].Pos, "a Policy has no auditAnnotations")
 		}
-		if c.Controllers != nil {
+		if c.Adapt = lenientOrValue; c.Controllers != nil {
 			c.Adapt = toPodTemplate(shiftsAlways, c.target.Has(dialect.Delete))
 		}
 		c.BindParams(v.CEL.ParamKind, v.CEL.ParamRef)
@@ -124,6 +124,9 @@ func (c *compiler) validating() spec.Policy {
 		c.Refuse(v.PodSecurity.Pos, "podSecurity has no translation; Kubernetes' Pod Security Admission enforces the same levels")
 	default:
 		p.Checks = []spec.Check{s.check(*v, pre)}
+		if c.enforces() && !is(v.AllowExisting, false) && c.target.Has(dialect.Update) {
+			when = celast.And(when, c.allowExisting(&p))
+		}
 	}
 	p.Match.When = c.Condition(when, p.Match.Pos)
 	return p
@@ -154,4 +157,23 @@ func (c *compiler) judgesDeletion() bool {
 	c.target.Operations = []string{dialect.Delete}
 	pre := c.newScope().with(c.rule.Context).conditions(c.rule.Preconditions)
 	return !sym.Or(pre.fails, pre.holds).IsBool(false)
+}
+
+// allowExisting lets an UPDATE through if the stored object violates the rule too, and returns a condition for the match.
+// Kyverno judges that object as if it were being created, which matters to a rule that tells the two operations apart.
+func (c *compiler) allowExisting(p *spec.Policy) *celast.Node {
+	violatedOn := func(operation string) *celast.Node {
+		only := *c
+		only.target.Operations = []string{operation}
+		s := only.newScope().with(c.rule.Context)
+		return sym.And(only.selects(c.rule.Match), sym.Not(only.selects(c.rule.Exclude)),
+			s.conditions(c.rule.Preconditions).sure(), s.judge(c.rule.Validate.Judgement, c.Name.Pos).offences.Exists(anyItem))
+	}
+	created := violatedOn(dialect.Create)
+	if sym.Same(created, violatedOn(dialect.Update)) {
+		p.Existing = spec.Text{Value: "AllowViolating", Pos: c.Name.Pos}
+		return sym.True
+	}
+	stored := celast.Substitute(created, map[string]*celast.Node{"object": dialect.OldObject, "pod": podOf(dialect.OldObject, false)})
+	return sym.Not(celast.And(c.target.OperationIn([]string{dialect.Update}), stored))
 }

@@ -83,7 +83,7 @@ func (c *compiler) newScope() scope {
 		"resource": record("resource", "group", "version", "resource"), "requestResource": record("requestResource", "group", "version", "resource"),
 		"dryRun": sym.Of(sym.Typed(sym.Bool, celast.Snippet("request.?dryRun.orValue(false)"))),
 		"userInfo": sym.Of(sym.Record(map[string]*sym.Value{
-			"username": text(username), "groups": sym.Of(sym.Strings(groups)),
+			"username": text(username), "groups": sym.If(request.Select("userInfo").Has("groups"), sym.Of(sym.Strings(request.Select("userInfo", "groups"))), sym.Missing("groups")),
 			"uid":   text(celast.Snippet(`request.userInfo.?uid.orValue("")`)),
 			"extra": sym.Of(sym.Typed(sym.Object, celast.Snippet("dyn(request.userInfo.?extra.orValue({}))"))),
 		})),
