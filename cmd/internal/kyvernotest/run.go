@@ -12,7 +12,6 @@ import (
 	"slices"
 	"strings"
 
-	authenticationv1 "k8s.io/api/authentication/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"admitc.dev/admitc/cmd/internal/build"
@@ -130,7 +129,9 @@ func (r *runner) judge(ctx context.Context, e expectation, name string, c *suite
 			c.Skipped = true
 			continue
 		}
-		if err := r.expect(ctx, e, request, specs); err != nil {
+		if err := r.expect(ctx, e, request, specs); errors.Is(err, admit.ErrNoUser) {
+			c.Skipped = true // Kyverno would send a user without a name or groups, which no server does.
+		} else if err != nil {
 			c.Failures = append(c.Failures, err.Error())
 		}
 	}
@@ -139,7 +140,7 @@ func (r *runner) judge(ctx context.Context, e expectation, name string, c *suite
 // request reports false if the test gives a value to a variable other than the operation, which a compiled policy cannot take.
 func (r *runner) request(e expectation, object map[string]any) (admit.Request, bool) {
 	o := unstructured.Unstructured{Object: object}
-	request := admit.Request{Object: object, NoDefaults: true, User: cmp.Or(r.user.Info, &authenticationv1.UserInfo{Username: "kyverno-test"})}
+	request := admit.Request{Object: object, NoDefaults: true, User: r.user.Info}
 	given, operation := r.Values.of(e, o.GetName()), e.Operation
 	if written, found := given["request.operation"]; found && operation == "" {
 		operation = strings.Trim(string(written), `"`)
