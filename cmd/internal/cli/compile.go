@@ -1,6 +1,8 @@
 package cli
 
 import (
+	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -14,17 +16,37 @@ type specFlags struct {
 	inputFlags
 	environment string
 	now         date
+	dialects    []string
 }
 
 func (f *specFlags) register(cmd *cobra.Command) {
 	f.inputFlags.register(cmd)
 	cmd.Flags().StringVarP(&f.environment, "environment", "e", "", "compile for the Environment `NAME`; needed if there are several")
 	cmd.Flags().Var(&f.now, "now", "judge the expiry of Exceptions on this day (default today, in UTC)")
-	_ = cmd.RegisterFlagCompletionFunc("environment", completeEnvironment) // the flag exists
+	cmd.Flags().StringArrayVar(&f.dialects, "dialect", nil, "also compile the policies of `NAME`, "+strings.Join(compiler.Dialects(), " or ")+"; may be repeated")
+	_ = cmd.RegisterFlagCompletionFunc("dialect", cobra.FixedCompletions(compiler.Dialects(), cobra.ShellCompDirectiveNoFileComp)) // the flag exists
+	_ = cmd.RegisterFlagCompletionFunc("environment", completeEnvironment)                                                         // the flag exists
 }
 
 func (f *specFlags) options() compiler.Options {
 	return compiler.Options{Environment: f.environment, Now: f.now.orToday()}
+}
+
+// load reads the specs, and gives each Environment the dialects of the command line.
+func (f *specFlags) load(cmd *cobra.Command, paths []string) (*build.Specs, error) {
+	known, chosen := compiler.Dialects(), make([]string, len(f.dialects))
+	for i, given := range f.dialects {
+		index := slices.IndexFunc(known, func(name string) bool { return strings.EqualFold(name, given) })
+		if index < 0 {
+			return nil, wrongCall(cmd, fmt.Errorf("unknown dialect %q; there are %s", given, strings.Join(known, " and ")))
+		}
+		chosen[i] = known[index]
+	}
+	specs, err := f.inputFlags.load(cmd, paths)
+	if err == nil {
+		specs.Set = compiler.WithDialects(specs.Set, chosen...)
+	}
+	return specs, err
 }
 
 // compile builds the specs under paths, and prints the diagnostics.

@@ -5,6 +5,8 @@ import (
 	"regexp"
 	"slices"
 
+	"admitc.dev/admitc/cmd/internal/kyvernotest"
+
 	"github.com/spf13/cobra"
 
 	"admitc.dev/admitc/cmd/internal/build"
@@ -26,7 +28,7 @@ func newTestCommand() *cobra.Command {
 	var t testCommand
 	cmd := &cobra.Command{
 		Use:   "test PATH...",
-		Short: "Run the Tests among the specs, and gator's suites",
+		Short: "Run the Tests among the specs, gator's suites and Kyverno's tests",
 		Long: `Test sends each case of each Test through the specs, with no cluster, and lists
 the rules that no case exercised. -e is for the cases that name no Environment.
 It exits with 1 if a case fails.`,
@@ -77,6 +79,11 @@ func (t *testCommand) run(cmd *cobra.Command, paths []string) error {
 	for _, found := range suites {
 		results.Cases = append(results.Cases, runner.RunGator(cmd.Context(), found, version)...)
 	}
+	kyvernoCases, err := t.runKyverno(cmd, specs, version, runner.Selects)
+	if err != nil {
+		return err
+	}
+	results.Cases = append(results.Cases, kyvernoCases...)
 	problems = slices.Concat(problems, diagnostics, runner.Targets.Diagnostics, runner.Problems)
 	if err := printErrors(cmd, slices.Concat(specs.Sources, runner.Sources), problems); err != nil {
 		return err
@@ -90,7 +97,20 @@ func (t *testCommand) run(cmd *cobra.Command, paths []string) error {
 	return t.write(cmd, results)
 }
 
-// version returns the Kubernetes version for gator's suites, and the error of a wrong -e.
+// runKyverno runs Kyverno's test files, each of which names its own policies.
+func (t *testCommand) runKyverno(cmd *cobra.Command, specs *build.Specs, version kube.Version, selects func(suite, name string) bool) (cases []suite.Case, err error) {
+	files, err := kyvernotest.Find(specs.Sources, t.exclude)
+	for _, file := range files {
+		found, err := kyvernotest.Run(cmd.Context(), file, version)
+		if err != nil {
+			return nil, err
+		}
+		cases = append(cases, slices.DeleteFunc(found, func(c suite.Case) bool { return !selects(c.Suite, c.Name) })...)
+	}
+	return cases, err
+}
+
+// version returns the Kubernetes version for other tools' tests, and the error of a wrong -e.
 func (t *testCommand) version(specs *build.Specs) (kube.Version, error) {
 	name := t.options().Environment
 	environment, err := compiler.ChooseEnvironment(specs.Set, name)
