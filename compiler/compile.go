@@ -74,7 +74,7 @@ func CompileSet(set *spec.Set, options Options) (*Program, diag.List) {
 	environment, _ := ChooseEnvironment(set, options.Environment) // Check reports a bad choice
 	chosen := chosenDialects(environment)
 	all := frontend.Translate(&whole, check.Target(environment, options.Cluster), environment, slices.Concat(frontends, dialectFrontends(chosen))...)
-	all = append(all, reportLeftOut(&whole)...)
+	all = append(all, LeftOut(set, environment)...)
 	all = append(all, judgeMalformed(&whole, func(d spec.Document) bool { return IsSpec(d) || slices.Contains(chosen, DialectOf(d)) })...)
 	checked, checking := check.Check(&whole, options)
 	program, proving := prove.Prove(checked)

@@ -61,17 +61,17 @@ func dialectFrontends(names []string) (found []frontend.Frontend) {
 	return found
 }
 
-// reportLeftOut says once for each dialect that its documents were not compiled. With nothing
-// else among the inputs that is an error, since an empty output would prune a cluster's policies.
-func reportLeftOut(set *spec.Set) (found diag.List) {
+// LeftOut says once for each dialect that the Environment lacks that its documents are not compiled. With
+// nothing else among the inputs that is an error, since an empty output would prune a cluster's policies.
+func LeftOut(set *spec.Set, environment *spec.Environment) (found diag.List) {
 	leftOut := map[string][]spec.Document{}
 	for _, d := range set.Foreign {
-		if name := DialectOf(d); name != "" {
+		if name := DialectOf(d); name != "" && !slices.Contains(chosenDialects(environment), name) {
 			leftOut[name] = append(leftOut[name], d)
 		}
 	}
 	report := found.Warnf
-	if len(set.Policies)+len(set.Mutations)+len(set.Exceptions)+len(set.Environments)+len(set.Providers)+len(set.Broken) == 0 {
+	if len(set.Policies)+len(set.Mutations)+len(set.Exceptions)+len(set.Environments)+len(set.Gatekeeper)+len(set.Broken) == 0 {
 		report = found.Errorf
 	}
 	for name, documents := range leftOut {
@@ -82,5 +82,5 @@ func reportLeftOut(set *spec.Set) (found diag.List) {
 		report(diag.Spec, first.Pos, "%s %s is left out%s", first.Kind, first.Name().Value, more).
 			Fix = fmt.Sprintf("to compile it, set dialects: [%s] in the Environment, or pass --dialect %[1]s", name)
 	}
-	return found
+	return found.Sorted()
 }

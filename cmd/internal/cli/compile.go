@@ -49,6 +49,19 @@ func (f *specFlags) load(cmd *cobra.Command, paths []string) (*build.Specs, erro
 	return specs, err
 }
 
+// load also warns of policies that are left out. That changes the answers, and a command about objects prints few warnings.
+func (f *requestFlags) load(cmd *cobra.Command, paths []string) (*build.Specs, error) {
+	specs, err := f.specFlags.load(cmd, paths)
+	if err != nil {
+		return nil, err
+	}
+	environment, _ := compiler.ChooseEnvironment(specs.Set, f.environment) // compiling reports a bad choice
+	if leftOut := compiler.LeftOut(specs.Set, environment); len(leftOut) > 0 && !leftOut.HasErrors() {
+		err = printDiagnostics(cmd, specs.Sources, leftOut)
+	}
+	return specs, err
+}
+
 // compile builds the specs under paths, and prints the diagnostics.
 func (f *specFlags) compile(cmd *cobra.Command, paths []string) (*build.Result, error) {
 	specs, err := f.load(cmd, paths)
