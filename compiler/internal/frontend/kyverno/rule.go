@@ -125,7 +125,7 @@ func (c *compiler) validating() spec.Policy {
 	default:
 		p.Checks = []spec.Check{s.check(*v, pre)}
 		if c.enforces() && !is(v.AllowExisting, false) && c.target.Has(dialect.Update) {
-			when = celast.And(when, c.allowExisting(&p))
+			c.allowExisting(&p)
 		}
 	}
 	p.Match.When = c.Condition(when, p.Match.Pos)
@@ -159,21 +159,28 @@ func (c *compiler) judgesDeletion() bool {
 	return !sym.Or(pre.fails, pre.holds).IsBool(false)
 }
 
-// allowExisting lets an UPDATE through if the stored object violates the rule too, and returns a condition for the match.
-// Kyverno judges that object as if it were being created, which matters to a rule that tells the two operations apart.
-func (c *compiler) allowExisting(p *spec.Policy) *celast.Node {
-	violatedOn := func(operation string) *celast.Node {
-		only := *c
-		only.target.Operations = []string{operation}
-		s := only.newScope().with(c.rule.Context)
-		return sym.And(only.selects(c.rule.Match), sym.Not(only.selects(c.rule.Exclude)),
-			s.conditions(c.rule.Preconditions).sure(), s.judge(c.rule.Validate.Judgement, c.Name.Pos).offences.Exists(anyItem))
+// violatedBefore is the condition that an UPDATE's stored object violates the rule too. Kyverno
+// judges that object as if it were being created, which existing: AllowViolating does not.
+func (c *compiler) violatedBefore() *celast.Node {
+	created := *c
+	created.target.Operations = []string{dialect.Create}
+	s := created.newScope().with(c.rule.Context)
+	violated := sym.And(created.selects(c.rule.Match), sym.Not(created.selects(c.rule.Exclude)),
+		s.conditions(c.rule.Preconditions).sure(), s.judge(c.rule.Validate.Judgement, c.Name.Pos).offences.Exists(anyItem))
+	stored := celast.Substitute(violated, map[string]*celast.Node{"object": dialect.OldObject, "pod": celast.Ident(oldPodVariable)})
+	return celast.And(c.target.OperationIn([]string{dialect.Update}), stored)
+}
+
+// oldPodVariable stands for the stored object's pod until that is given a variable.
+const oldPodVariable = "@oldPod"
+
+// allowExisting lets the check pass an UPDATE of an object that already violates it.
+func (c *compiler) allowExisting(p *spec.Policy) {
+	check, before := &p.Checks[0], c.violatedBefore()
+	if before.Uses(oldPodVariable) {
+		const name = "storedPod"
+		p.Variables = []spec.Variable{{Name: spec.Text{Value: name, Pos: check.Pos}, Expression: c.CEL(podOf(dialect.OldObject, false), check.Pos)}}
+		before = celast.Substitute(before, map[string]*celast.Node{oldPodVariable: celast.Ident("variables").Select(name)})
 	}
-	created := violatedOn(dialect.Create)
-	if sym.Same(created, violatedOn(dialect.Update)) {
-		p.Existing = spec.Text{Value: "AllowViolating", Pos: c.Name.Pos}
-		return sym.True
-	}
-	stored := celast.Substitute(created, map[string]*celast.Node{"object": dialect.OldObject, "pod": podOf(dialect.OldObject, false)})
-	return sym.Not(celast.And(c.target.OperationIn([]string{dialect.Update}), stored))
+	check.Require = c.CEL(celast.Or(c.Parse(check.Require), before), check.Pos)
 }
