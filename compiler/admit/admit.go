@@ -167,6 +167,9 @@ func (ad *admission) mutate(ctx context.Context, evaluator *eval.Evaluator) *eva
 	}
 
 	final, err := ad.store(result.Object)
+	if err == nil && ad.kind.IsPod && !ad.given.NoDefaults {
+		final, err = ad.reinvoke(ctx, evaluator, result.Object, final)
+	}
 	if ad.given.NoDefaults {
 		if final = result.Object; err != nil && ad.kind.Default(ir.Clone(ad.defaulted)) != nil {
 			err = nil // the object came with that fault
@@ -177,6 +180,20 @@ func (ad *admission) mutate(ctx context.Context, evaluator *eval.Evaluator) *eva
 	}
 	ad.mutated, ad.final = result.Object, final
 	return nil
+}
+
+// reinvoke runs the pass once more if built-in admission has put back a toleration, as the server does.
+func (ad *admission) reinvoke(ctx context.Context, evaluator *eval.Evaluator, mutated, stored map[string]any) (map[string]any, error) {
+	tolerations := func(pod map[string]any) int { return len(ir.Value{Const: pod}.Part("spec", "tolerations").Items()) }
+	if tolerations(stored) == tolerations(mutated) {
+		return stored, nil
+	}
+	request := ad.request
+	request.Object, request.Trace = stored, nil
+	if _, err := evaluator.Mutate(ctx, &request); err != nil {
+		return nil, err
+	}
+	return stored, ad.kind.Default(stored)
 }
 
 // firstToBreakSchema finds the first of the mutations after which the object does not fit its kind.
@@ -211,7 +228,7 @@ func (ad *admission) validate(ctx context.Context, evaluator *eval.Evaluator) []
 		request.Object = withMetadata(request.Object, "name", request.Name)
 		request.OldObject = withMetadata(request.OldObject, "name", request.Name)
 	}
-	return evaluator.Validate(ctx, &request)
+	return withOtherEventGroup(ctx, evaluator, request, evaluator.Validate(ctx, &request))
 }
 
 // reader names a rule whose outcome depended on such a read, or returns "".

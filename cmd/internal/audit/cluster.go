@@ -10,6 +10,8 @@ import (
 	"strings"
 	"time"
 
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
@@ -27,7 +29,7 @@ const (
 	requestTimeout = 2 * time.Minute
 )
 
-// Cluster is a source of objects. It only ever sends GET requests.
+// Cluster is a source of objects. It only ever sends GET requests; a Fixer writes.
 type Cluster struct {
 	// Namespace, if given, leaves out all other namespaces and cluster-scoped kinds.
 	Namespace string
@@ -47,6 +49,7 @@ type Cluster struct {
 type resource struct {
 	schema.GroupVersionResource
 	scope kube.Scope
+	kind  string
 }
 
 // Connect finds the resources that hold those kinds, and returns the kinds that the cluster does not serve.
@@ -101,7 +104,7 @@ func (c *Cluster) choose(served []*metav1.APIResourceList, kinds []ir.Kind) (uns
 			if !isStored || !slices.ContainsFunc(kinds, covers) || (c.Namespace != "" && !api.Namespaced) {
 				continue
 			}
-			found := resource{version.WithResource(api.Name), kube.Cluster}
+			found := resource{version.WithResource(api.Name), kube.Cluster, api.Kind}
 			if api.Namespaced {
 				found.scope = kube.Namespaced
 			}
@@ -141,6 +144,13 @@ func (c *Cluster) list(ctx context.Context, r resource, yield func(Item) bool) b
 	options := metav1.ListOptions{Limit: pageSize}
 	for read := 0; ; {
 		page, err := c.client.Resource(r.GroupVersionResource).Namespace(c.Namespace).List(ctx, options)
+		if expired, ok := errors.AsType[*apierrors.StatusError](err); ok && apierrors.IsResourceExpired(err) {
+			// The rest of the list is then newer than its start, which does an audit no harm.
+			if token := expired.ErrStatus.Continue; token != "" && token != options.Continue {
+				options.Continue = token
+				continue
+			}
+		}
 		if err != nil {
 			return yield(Item{Fault: fmt.Sprintf("cannot list %s: %v", r.GroupResource(), err)})
 		}
@@ -177,4 +187,9 @@ func (c *Cluster) item(ctx context.Context, r resource, object *unstructured.Uns
 		request.Namespace = c.namespaces[name]
 	}
 	return Item{Request: request}
+}
+
+// resourceOf returns the resource from which Items has read an object of that kind.
+func (c *Cluster) resourceOf(kind schema.GroupVersionKind) resource {
+	return c.resources[slices.IndexFunc(c.resources, func(r resource) bool { return r.Group == kind.Group && r.kind == kind.Kind })]
 }

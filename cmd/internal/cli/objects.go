@@ -26,6 +26,8 @@ type objectFlags struct {
 	requestFlags
 	cluster             bool
 	kubeconfig, context string
+	// connected is the cluster that items reads.
+	connected *audit.Cluster
 }
 
 func (f *objectFlags) register(cmd *cobra.Command) {
@@ -65,6 +67,13 @@ func (f *objectFlags) items(cmd *cobra.Command, paths []string, request admit.Re
 		return audit.Files{Paths: files, Stdin: cmd.InOrStdin(), Request: request, FindNamespaces: findNamespaces}.Items(), err
 	}
 
+	if f.connected, err = f.connect(cmd, request, findNamespaces, admitters); err != nil {
+		return nil, err
+	}
+	return f.connected.Items(cmd.Context()), nil
+}
+
+func (f *objectFlags) connect(cmd *cobra.Command, request admit.Request, findNamespaces bool, admitters []*admit.Admitter) (*audit.Cluster, error) {
 	rules := clientcmd.NewDefaultClientConfigLoadingRules()
 	rules.ExplicitPath, rules.MigrationRules = f.kubeconfig, nil
 	config, err := clientcmd.NewNonInteractiveDeferredLoadingClientConfig(rules, &clientcmd.ConfigOverrides{CurrentContext: f.context}).ClientConfig()
@@ -73,8 +82,8 @@ func (f *objectFlags) items(cmd *cobra.Command, paths []string, request admit.Re
 	} else if err != nil {
 		return nil, err
 	}
-	if inventory != nil {
-		if err := audit.ReadInventory(cmd.Context(), config, inventory); err != nil {
+	if request.Inventory != nil {
+		if err := audit.ReadInventory(cmd.Context(), config, request.Inventory); err != nil {
 			return nil, fmt.Errorf("cannot read the cluster at %s: %w", config.Host, err)
 		}
 	}
@@ -90,7 +99,7 @@ func (f *objectFlags) items(cmd *cobra.Command, paths []string, request admit.Re
 	for _, kind := range unserved {
 		fmt.Fprintf(cmd.ErrOrStderr(), "note: the cluster does not serve %s, so it holds none\n", kind)
 	}
-	return cluster.Items(cmd.Context()), nil
+	return cluster, nil
 }
 
 // showProgress replaces the last line of a terminal. Whatever is written next overwrites it.

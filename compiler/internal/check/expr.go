@@ -28,6 +28,8 @@ type exprContext struct {
 	bindings map[string]*celast.Node
 	// compiled collects the expressions made here, and at the contexts derived from it.
 	compiled *[]*celast.Node
+	// define, in a policy, adds a variable.
+	define func(name string, value *celast.Node) *celast.Node
 }
 
 // kindEnv is what a context's names stand for, for one kind.
@@ -143,6 +145,9 @@ var whereAvailable = map[string]string{
 	nameContainers: "for a Pod or a workload",
 }
 
+// longTable is a number of nodes below which no constant needs splitting.
+const longTable = 200
+
 // emit rewrites an expression in the IR's names, and has the target's CEL check it.
 func (s *exprContext) emit(node *celast.Node) (*ir.Expr, typing) {
 	for _, name := range slices.Sorted(maps.Keys(node.FreeNames())) {
@@ -152,6 +157,9 @@ func (s *exprContext) emit(node *celast.Node) (*ir.Expr, typing) {
 		}
 	}
 	final := celast.Substitute(node, s.bindings)
+	if s.define != nil && exceeds(final, longTable) {
+		final = celopt.Splitting{Length: celopt.MaxLength / 2, Define: s.define}.Split(final)
+	}
 	expr := ir.NewExpr(final)
 	result := s.typeOf(expr.Source)
 	if result.fault != "" {

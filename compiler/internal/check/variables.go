@@ -1,6 +1,7 @@
 package check
 
 import (
+	"fmt"
 	"slices"
 
 	"admitc.dev/admitc/compiler/celast"
@@ -27,6 +28,9 @@ type variables struct {
 // newVariables gives the context its bindings, and compiles the spec's variables there.
 func (p *policy) newVariables(at *exprContext, onScale bool) *variables {
 	vars := &variables{declared: p.declared}
+	at.define = func(name string, value *celast.Node) *celast.Node {
+		return vars.define(fmt.Sprint(name, len(vars.all)+1), value)
+	}
 	object, old := celast.Ident(ir.VarObject), celast.Ident(ir.VarOldObject)
 	subject := object
 	switch {

@@ -7,6 +7,7 @@ import (
 
 	"github.com/google/cel-go/common/types"
 	"github.com/google/cel-go/common/types/traits"
+	celconfig "k8s.io/apiserver/pkg/apis/cel"
 
 	"admitc.dev/admitc/compiler/runtime/ir"
 )
@@ -19,12 +20,15 @@ type inspection struct {
 	// ignoreFailures makes an item on which an expression fails no offender.
 	ignoreFailures bool
 	ran            bool
-	found          Violation
+	// meteredBefore is what the rule had spent before this check.
+	meteredBefore uint64
+	found         Violation
 }
 
 // inspect returns the check's violation, if it has one.
 func inspect(s *scope, check *ir.Check, inForce []bool, ignoreFailures bool) []Violation {
 	in := inspection{scope: s, check: check, inForce: inForce, ignoreFailures: ignoreFailures, found: Violation{Check: check.Index}}
+	in.meteredBefore = s.spent.metered
 	in.walk(check.Loops)
 	s.item = nil
 	if in.ran {
@@ -53,6 +57,11 @@ func (in *inspection) walk(loops []ir.Expr) bool {
 	for it := list.Iterator(); it.HasNext() == types.True; {
 		in.scope.item = it.Next()
 		if !in.walk(loops[1:]) {
+			return false
+		}
+		// In the API server all of a check's items are one expression.
+		if in.scope.spent.metered-in.meteredBefore > celconfig.PerCallLimit {
+			in.note(fmt.Errorf("the items of check %d together exceed the cost limit of %d", in.check.Index+1, celconfig.PerCallLimit))
 			return false
 		}
 	}
