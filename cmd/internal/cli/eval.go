@@ -135,11 +135,12 @@ func (e *evalCommand) admit(
 			problems.Warnf(diag.Schema, input.Pos, "%s: %s", manifest.RefOf(input.Content), field)
 		}
 		result, err := admitter.Admit(cmd.Context(), request)
-		if errors.Is(err, admit.ErrNoUser) {
+		switch {
+		case errors.Is(err, admit.ErrNoUser):
 			return nil, fmt.Errorf("%s: %s: %w; name one with --user", input.Pos, manifest.RefOf(input.Content), err)
-		} else if errors.Is(err, admit.ErrNoAuthorizer) {
+		case errors.Is(err, admit.ErrNoAuthorizer):
 			return nil, fmt.Errorf("%s: %s: %w; give one with --authorizer", input.Pos, manifest.RefOf(input.Content), err)
-		} else if err != nil {
+		case err != nil:
 			problems.Errorf(diag.Schema, input.Pos, "%s: %v", manifest.RefOf(input.Content), err)
 		}
 		admissions = append(admissions, report.Admission{Input: input, Result: result})

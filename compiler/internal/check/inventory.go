@@ -181,10 +181,7 @@ func keepFields(source *ir.Source, reads []ir.Read) (used bool) {
 			continue
 		}
 		used = true
-		inside := ir.Path{}
-		for _, segment := range read.Path[min(len(read.Path), toObject):] {
-			inside = append(inside, segment)
-		}
+		inside := append(ir.Path{}, read.Path[min(len(read.Path), toObject):]...)
 		switch {
 		case !read.Shallow:
 			source.Fields = append(source.Fields, inside)
