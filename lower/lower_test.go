@@ -106,7 +106,7 @@ func TestTheStreamIsInApplyOrder(t *testing.T) {
 		expect(t, object.Name, object.Annotations["kustomize.toolkit.fluxcd.io/substitute"], "disabled")
 	}
 	expect(t, "waves", slices.Compact(waves), []string{
-		"-5 runtime", "-4 MutatingAdmissionPolicy", "-4 MutatingWebhookConfiguration", "-3 MutatingAdmissionPolicyBinding",
+		"-6 runtime", "-5 runtime", "-4 MutatingAdmissionPolicy", "-4 MutatingWebhookConfiguration", "-3 MutatingAdmissionPolicyBinding",
 		"-2 ValidatingAdmissionPolicy", "-1 ValidatingAdmissionPolicyBinding",
 	})
 }

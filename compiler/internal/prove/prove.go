@@ -19,15 +19,6 @@ import (
 	"admitc.dev/admitc/compiler/spec"
 )
 
-type (
-	// Program is a proved set of specs.
-	Program = kernel.Program
-	// Edge says why one mutation runs before another.
-	Edge = model.Edge
-	// Obligation is one thing that the proof has shown, and how.
-	Obligation = kernel.Obligation
-)
-
 type prover struct {
 	model  *model.Model
 	proof  *kernel.Proof
@@ -41,7 +32,7 @@ type prover struct {
 }
 
 // Prove orders the mutations and shows that one pass of them is enough. The Program is nil if there are errors.
-func Prove(checked *check.Checked) (*kernel.Program, diag.List) {
+func Prove(checked *check.Checked) (*Program, diag.List) {
 	p := newProver(checked, lemma.All())
 	p.advises = true
 	program := p.run()
@@ -61,7 +52,7 @@ func newProver(checked *check.Checked, lemmas []lemma.Lemma) *prover {
 	return p
 }
 
-func (p *prover) run() *kernel.Program {
+func (p *prover) run() *Program {
 	if p.refuseAfterCycles(); p.diagnostics.HasErrors() {
 		return nil
 	}
@@ -78,8 +69,9 @@ func (p *prover) run() *kernel.Program {
 	if err != nil {
 		d := p.diagnostics.Errorf(diag.Unproven, order[0].Pos, "the proof that was found does not check: %v", err)
 		d.Names, d.Fix = model.NamesOf(order), "this is a fault in admitc; report it, with these specs"
+		return nil
 	}
-	return program
+	return &Program{program}
 }
 
 func (p *prover) refuseAfterCycles() {

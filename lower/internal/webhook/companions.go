@@ -27,6 +27,8 @@ func (d *deployment) ownNamespace() []runtime.Object {
 			Annotations: map[string]string{
 				"argocd.argoproj.io/sync-options":   "Prune=false,Delete=false",
 				"kustomize.toolkit.fluxcd.io/prune": "disabled",
+				// Once the runtime is gone, the Namespace that stays would keep the Application OutOfSync.
+				"argocd.argoproj.io/compare-options": "IgnoreExtraneous",
 			},
 		},
 	}}
