@@ -1,6 +1,10 @@
 package effects
 
-import "admitc.dev/admitc/compiler/runtime/ir"
+import (
+	"slices"
+
+	"admitc.dev/admitc/compiler/runtime/ir"
+)
 
 // The segments for all of a list's items, and for the entries of a computed map.
 var (
@@ -77,4 +81,15 @@ func someItems(identity []ir.KeyField) ir.Segment {
 		items.Where = append(items.Where, ir.Key{KeyField: field, Value: ir.Unknown})
 	}
 	return ir.Segment{Items: items}
+}
+
+// AnyItems returns the path with each selection of list items widened to all items.
+func AnyItems(path ir.Path) ir.Path {
+	path = slices.Clone(path)
+	for i := range path {
+		if path[i].Items != nil {
+			path[i] = EveryItem
+		}
+	}
+	return path
 }

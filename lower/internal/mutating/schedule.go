@@ -92,24 +92,14 @@ func (s *scheduler) place(t task, stage int, reads []ir.Read) int {
 // marks has the highest mark for each path. It takes all items of a list for one.
 type marks struct{ effects.Index[int] }
 
-func anyItems(path ir.Path) ir.Path {
-	path = slices.Clone(path)
-	for i := range path {
-		if path[i].Items != nil {
-			path[i] = effects.EveryItem
-		}
-	}
-	return path
-}
-
 func (m *marks) mark(path ir.Path, mark int) {
-	at := m.At(anyItems(path))
+	at := m.At(effects.AnyItems(path))
 	*at = max(*at, mark)
 }
 
 // find returns the highest marks of the paths that hold a path, are it, and lie inside it.
 func (m *marks) find(path ir.Path) (around, same, inside int) {
-	path = anyItems(path)
+	path = effects.AnyItems(path)
 	for _, entry := range m.Overlapping(path) {
 		switch {
 		case slices.Equal(entry.Path, path):

@@ -9,7 +9,6 @@ import (
 	"admitc.dev/admitc/compiler/effects"
 	"admitc.dev/admitc/compiler/internal/lists"
 	"admitc.dev/admitc/compiler/internal/prove/condition"
-	"admitc.dev/admitc/compiler/internal/prove/place"
 	"admitc.dev/admitc/compiler/runtime/ir"
 )
 
@@ -71,7 +70,7 @@ func (in *pass) indexRegions() {
 		for _, f := range s.Facts {
 			if r, ok := s.itemRegion(f); ok {
 				if bounded[r.subject] == nil {
-					places[r.subject], bounded[r.subject] = place.AnyItems(f.Path), map[*Rule]bool{}
+					places[r.subject], bounded[r.subject] = effects.AnyItems(f.Path), map[*Rule]bool{}
 				}
 				s.regions, bounded[r.subject][s.Rule] = append(s.regions, r), true
 			}

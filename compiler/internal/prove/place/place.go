@@ -91,16 +91,6 @@ func IsNamespaceName(root string, path ir.Path) bool {
 
 const NamespaceNameLabel = "kubernetes.io/metadata.name"
 
-func AnyItems(path ir.Path) ir.Path {
-	path = slices.Clone(path)
-	for i := range path {
-		if path[i].Items != nil {
-			path[i] = effects.EveryItem
-		}
-	}
-	return path
-}
-
 // Same reports whether the values are sure to be equal, for one item of one object.
 func Same(a, b ir.Value) bool {
 	switch {
