@@ -5,6 +5,7 @@ import (
 	"maps"
 	"slices"
 
+	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 	"k8s.io/apimachinery/pkg/version"
 )
 
@@ -13,6 +14,7 @@ type Catalog struct {
 	target  Version
 	builtin *release
 	custom  map[GroupKind][]*Kind // the storage version first
+	crds    []*apiextensionsv1.CustomResourceDefinition
 	// workloads are the custom kinds that AddWorkload was given.
 	workloads []GroupKind
 }
@@ -24,6 +26,9 @@ func NewCatalog(target Version) *Catalog {
 
 // Target returns the Kubernetes version that c describes.
 func (c *Catalog) Target() Version { return c.target }
+
+// CRDs returns what AddCRD has taken.
+func (c *Catalog) CRDs() []*apiextensionsv1.CustomResourceDefinition { return c.crds }
 
 // Lookup returns a kind, or nil if it is unknown. The version "" asks for the preferred one.
 func (c *Catalog) Lookup(group, version, kind string) *Kind {

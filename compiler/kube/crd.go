@@ -49,7 +49,7 @@ func (c *Catalog) AddCRD(crd *apiextensionsv1.CustomResourceDefinition) error {
 	if kinds == nil {
 		return errors.New("no version is served")
 	}
-	c.custom[gk] = kinds
+	c.custom[gk], c.crds = kinds, append(c.crds, crd)
 	return nil
 }
 

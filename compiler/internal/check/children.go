@@ -64,7 +64,7 @@ func (e *exception) forChildren(at *exprContext, specKind string) (ir.Exception,
 	if descents == nil {
 		return ir.Exception{}, false
 	}
-	compiled := ir.Exception{Name: e.name + "/children", Match: e.match, ItemsOnly: e.written.Items.Given()}
+	compiled := ir.Exception{Name: e.name + "/children", Written: &e.about, Match: e.match, ItemsOnly: e.written.Items.Given()}
 	compiled.Match.Names = nil
 	compiled.Kinds = childKinds(at.kinds(), mapped(descents, func(d descent) kube.Lineage { return d.Lineage }))
 	for _, operation := range e.written.Match.Operations {
@@ -235,7 +235,7 @@ func (p *policy) trustedChildren(kinds []kind) []ir.Exception {
 	}
 	owned := kube.HasOwner(celast.Ident(ir.VarObject), ownerIs(mapped(trusted, func(l kube.Lineage) string { return l.Owner.Kind })...))
 	return []ir.Exception{{
-		Name: "trusted-children", Kinds: childKinds(kinds, trusted), Operations: []ir.Operation{ir.Create},
+		Name: ir.TrustedChildren, Kinds: childKinds(kinds, trusted), Operations: []ir.Operation{ir.Create},
 		Match: ir.Match{When: totalExpr(celast.And(owned, kube.ByWorkloadController()))},
 	}}
 }

@@ -13,6 +13,7 @@ import (
 type exception struct {
 	*source
 	written spec.Exception
+	about   ir.WrittenException
 	kinds   []kind
 	match   ir.Match
 	// referenced is set once a rule of its has been compiled, and applied once it can
@@ -23,6 +24,7 @@ type exception struct {
 
 func (c *checker) exception(written spec.Exception, now time.Time) {
 	e := &exception{source: c.newSource(written.Name.Value, nil), written: written}
+	e.about = ir.WrittenException{Name: e.name, Reason: written.Reason.Value}
 	sound := c.passes(func() {
 		e.kinds, e.match = c.kinds(written.Match.Kinds, true, spec.Semantics{}), c.match(written.Match, spec.Semantics{})
 		e.validate()
@@ -85,10 +87,10 @@ func (e *exception) expired(now time.Time) bool {
 		e.Errorf(diag.Spec, e.written.Expires.Pos, "expires is a date such as 2027-03-01, not %q", e.written.Expires.Value)
 		return true
 	}
-	if now.Before(expiry) {
+	if e.about.Expires = expiry.Format(time.DateOnly); now.Before(expiry) {
 		return false
 	}
-	warning := e.Warnf(diag.Expired, e.written.Expires.Pos, "the Exception %s expired on %s, and is left out", e.name, expiry.Format(time.DateOnly))
+	warning := e.Warnf(diag.Expired, e.written.Expires.Pos, "the Exception %s expired on %s, and is left out", e.name, e.about.Expires)
 	warning.Names, warning.Fix = []string{e.name}, "delete it, or set a later date"
 	return true
 }
@@ -128,7 +130,10 @@ func (c *checker) exceptionsFrom(specKind, name string, at *exprContext) *applie
 }
 
 func (e *exception) compileAt(at *exprContext, specKind string) (ir.Exception, bool) {
-	compiled := ir.Exception{Name: e.name, Match: e.match, ItemsOnly: e.written.Items.Given(), Operations: spec.Strings[ir.Operation](e.written.Match.Operations)}
+	compiled := ir.Exception{
+		Name: e.name, Written: &e.about, Match: e.match, ItemsOnly: e.written.Items.Given(),
+		Operations: spec.Strings[ir.Operation](e.written.Match.Operations),
+	}
 	for _, k := range e.kinds {
 		if slices.ContainsFunc(at.envs, func(v *kindEnv) bool { return v.kind.Overlaps(k.Kind) }) {
 			compiled.Kinds = append(compiled.Kinds, k.Kind)

@@ -84,6 +84,8 @@ type Match struct {
 // An expression of an Exception that fails counts as false.
 type Exception struct {
 	Name string `json:"name"`
+	// Written is nil for an Exception that the compiler adds.
+	Written *WrittenException `json:"-"`
 	// Kinds is empty where the Exception covers all of the rule's kinds.
 	Kinds []Kind `json:"kinds,omitempty"`
 	// Operations is empty for all. Only a policy's Exception has any.
@@ -92,6 +94,17 @@ type Exception struct {
 	// ItemsOnly marks an Exception that acts through Excuses alone.
 	ItemsOnly bool `json:"itemsOnly,omitempty"`
 }
+
+// WrittenException is what reports say of the spec from which an Exception comes.
+type WrittenException struct {
+	Name   string `json:"name"`
+	Reason string `json:"reason"`
+	// Expires is empty, or a date as YYYY-MM-DD.
+	Expires string `json:"expires,omitempty"`
+}
+
+// TrustedChildren names the Exception that children: Trust is compiled to.
+const TrustedChildren = "trusted-children"
 
 // Excuse skips the items of a step or check for which Items is true, provided
 // that its Exception matches. It is judged before the item's other conditions.

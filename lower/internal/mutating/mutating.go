@@ -54,6 +54,11 @@ func Lower(mutations []ir.Mutation, catalog *kube.Catalog, version string) ([]re
 		}
 		taken[name] = true
 		groups[i] = render.Group{Name: name, Component: render.Mutation, Objects: policy.objects("admitc-mutate."+name, version)}
+		for _, target := range policy.targets {
+			for _, rule := range target.rules {
+				groups[i].Rules = append(groups[i].Rules, rule.mutation)
+			}
+		}
 	}
 	return groups, nil
 }

@@ -32,6 +32,8 @@ type Group struct {
 	Name      string
 	Component Component
 	Objects   []runtime.Object
+	// Rules names the policies or mutations that the objects enforce, in any order and with repeats.
+	Rules []string
 }
 
 // Manifests are rendered objects.

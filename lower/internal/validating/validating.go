@@ -43,7 +43,11 @@ func Lower(program *ir.Program, fused bool) ([]render.Group, []error) {
 		if err != nil {
 			errs = append(errs, err)
 		}
-		groups = append(groups, render.Group{Name: batch.fileName(), Component: render.Validation, Objects: objects})
+		group := render.Group{Name: batch.fileName(), Component: render.Validation, Objects: objects}
+		for _, policy := range batch.policies {
+			group.Rules = append(group.Rules, policy.Name)
+		}
+		groups = append(groups, group)
 	}
 	return groups, errs
 }
