@@ -17,11 +17,12 @@ import (
 	"admitc.dev/admitc/compiler/internal/prove/lemma"
 	"admitc.dev/admitc/compiler/internal/prove/model"
 	"admitc.dev/admitc/compiler/spec"
+	"admitc.dev/admitc/fixtures/specgen"
 )
 
 // outcome is the verdict with those lemmas and, for specs that are proved, what discharged how many obligations.
 func outcome(t testing.TB, specs string, lemmas []lemma.Lemma) string {
-	checked, problems := specSet{text: specs}.check()
+	checked, problems := checkText(specs)
 	if problems.HasErrors() {
 		t.Fatal(problems)
 	}
@@ -57,7 +58,7 @@ func TestEachLemmaIsUsedAndEachPremiseMatters(t *testing.T) {
 			}
 			files := map[string]string{}
 			for _, file := range archive.Files {
-				files[file.Name] = strings.Replace(string(file.Data), "# and the provider\n", provider, 1)
+				files[file.Name] = strings.Replace(string(file.Data), "# and the provider\n", specgen.Provider, 1)
 			}
 			requireOutcome := func(name string) {
 				if diff := cmp.Diff(files[name+": outcome"], outcome(t, files[name], lemma.All())); diff != "" {

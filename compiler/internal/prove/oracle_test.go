@@ -5,112 +5,31 @@ import (
 	"encoding/json"
 	"fmt"
 	"maps"
-	"math/rand/v2"
 	"slices"
 	"strings"
-
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"admitc.dev/admitc/compiler/internal/prove"
 	"admitc.dev/admitc/compiler/kube"
 	"admitc.dev/admitc/compiler/runtime/eval"
 	"admitc.dev/admitc/compiler/runtime/ir"
+	"admitc.dev/admitc/fixtures/specgen"
 )
 
 // The oracle holds whole programs to the proof's properties by running them on
 // random requests. It shares nothing with the prover but the evaluator and kube.
 
-type object = map[string]any
-
-type request struct {
-	Object, Old     object
-	Namespace, User string
-	Subresource     string
-	NamespaceLabels object
-	// Offline is set where no provider answers, as for a witness.
-	Offline bool
-}
+type (
+	object  = map[string]any
+	request = specgen.Request
+)
 
 func text(value any) string {
 	encoded, _ := json.Marshal(value)
 	return string(encoded)
 }
 
-// requests makes defaulted objects, and UPDATEs that change a few of their fields.
-func (s specSet) requests(kind *kube.Kind, count int) []request {
-	random := rand.New(rand.NewPCG(s.seed, 1))
-	fields := s.fields(kind)
-	requests := make([]request, count)
-	for i := range requests {
-		// Steps write these names, so some are the constants that other steps write.
-		anyOf := func(options ...string) string { return options[random.IntN(len(options))] }
-		r := request{Namespace: anyOf("shop", "shop", "lab1", "lab1", "u", "v"), User: anyOf("alice", "u", "v"), NamespaceLabels: object{"team": anyOf("u", "v")}}
-		seed, otherSeed := random.Uint64(), random.Uint64()
-		r.Object = randomObject(kind, fields, r.Namespace, seed, seed)
-		if i%2 == 1 {
-			r.Old = randomObject(kind, fields, r.Namespace, seed, otherSeed)
-		}
-		if kind.IsPod && i%16 == 1 {
-			r.Subresource, r.Old = ir.EphemeralContainers, ir.Clone(r.Object)
-			debug := randomObject(kind, fields, r.Namespace, otherSeed, otherSeed)["spec"].(object)["containers"].([]any)[:1]
-			put(r.Object, []string{"spec", "ephemeralContainers"}, debug)
-		}
-		requests[i] = r
-	}
-	return requests
-}
-
-// randomObject makes about a third of its choices by the second seed.
-func randomObject(kind *kube.Kind, fields []field, namespace string, seed, secondSeed uint64) object {
-	first, second := rand.New(rand.NewPCG(seed, 2)), rand.New(rand.NewPCG(secondSeed, 3))
-	below := func(n int) int {
-		choice := first.IntN(n)
-		if secondSeed != seed && second.IntN(3) == 0 {
-			return second.IntN(n)
-		}
-		return choice
-	}
-	fill := func(o object, forItem bool) object {
-		for _, f := range filter(fields, func(f field) bool { return (f.path[0] == "item") == forItem }) {
-			if present, value := below(5) < 3, f.values[below(len(f.values))]; present && forItem {
-				put(o, f.path[1:], ir.Clone(value))
-			} else if present {
-				put(o, f.path, ir.Clone(value))
-			}
-		}
-		return o
-	}
-	o := fill(kind.Minimal(), false)
-	put(o, []string{"metadata", "namespace"}, namespace)
-	if kind.PodPath != nil {
-		containers := []any{fill(object{"name": "app", "image": "z.io/app:1"}, true), fill(object{"name": "side", "image": "z.io/side:1"}, true)}
-		containers = containers[:1+below(3)/2]
-		if third, name := fill(object{"image": "z.io/more:1"}, true), below(8); name < 3 {
-			third["name"], containers = []string{"u", "v", "w"}[name], append(containers, third)
-		}
-		put(o, slices.Concat(kind.PodPath, []string{"spec", "containers"}), containers)
-		if first := fill(object{"name": "init", "image": "z.io/init:1"}, true); below(4) == 0 {
-			put(o, slices.Concat(kind.PodPath, []string{"spec", "initContainers"}), []any{first})
-		}
-		if kind.Kind == "Job" {
-			put(o, slices.Concat(kind.PodPath, []string{"metadata", "labels"}), object{"a": []string{"u", "v"}[below(2)]})
-		}
-	}
-	return defaulted(kind, o)
-}
-
 func filter[T any](list []T, keep func(T) bool) []T {
 	return slices.DeleteFunc(slices.Clone(list), func(element T) bool { return !keep(element) })
-}
-
-func put(o object, path []string, value any) {
-	for _, name := range path[:len(path)-1] {
-		if o[name] == nil {
-			o[name] = object{}
-		}
-		o = o[name].(object)
-	}
-	o[path[len(path)-1]] = value
 }
 
 func defaulted(kind *kube.Kind, o object) object {
@@ -163,7 +82,7 @@ func newOracle(kind *kube.Kind, mutations []ir.Mutation, after map[string][]stri
 
 // run returns nil for a denial, and the very same map if nothing changed.
 func (o *oracle) run(evaluator *eval.Evaluator, r request, input object) (result object, changed bool) {
-	admission := r.admission(o.kind, input)
+	admission := r.Admission(o.kind, input)
 	if evaluator == o.evaluator {
 		admission.Trace = func(e eval.Event) { o.active = append(o.active, e) }
 	}
@@ -385,37 +304,11 @@ func addsAnotherItem(removal loneStep, own ir.Path, other loneStep, written ir.P
 	})
 }
 
-func resolve(_ context.Context, _ string, keys []string) (map[string]eval.Answer, error) {
-	answers := map[string]eval.Answer{}
-	for _, key := range filter(keys, func(key string) bool { return key != "v" }) {
-		answers[key] = eval.Answer{Value: "u"}
-	}
-	return answers, nil
-}
-
 // breaksAssumption reports whether the request is one that the proof has said it leaves out.
 func (o *oracle) breaksAssumption(r request, program *prove.Program) bool {
 	result, _ := o.run(o.evaluator, r, r.Object)
 	return assumes(program, "some label") && len(ir.Value{Const: result}.Part("metadata", "labels").Fields()) == 0 ||
 		assumes(program, "may be refused by the server") && r.Old != nil && o.kind.IsPod && !ir.Equal(r.Old["spec"], r.Object["spec"])
-}
-
-func (r request) admission(kind *kube.Kind, input object) *eval.Request {
-	admission := &eval.Request{
-		Operation: ir.Create, Kind: metav1.GroupVersionKind{Group: kind.Group, Version: kind.Version, Kind: kind.Kind},
-		Name: "example", Subresource: r.Subresource, Namespace: r.Namespace, Object: ir.Clone(input), OldObject: r.Old,
-		NamespaceObject: func(context.Context) (object, error) {
-			return object{"metadata": object{"name": r.Namespace, "labels": r.NamespaceLabels}}, nil
-		},
-	}
-	admission.User.Username = r.User
-	if !r.Offline {
-		admission.Resolve = resolve
-	}
-	if r.Old != nil {
-		admission.Operation = ir.Update
-	}
-	return admission
 }
 
 func assumes(program *prove.Program, text string) bool {

@@ -3,11 +3,10 @@ package prove_test
 import (
 	"flag"
 	"fmt"
+	"iter"
 	"slices"
 	"strings"
 	"testing"
-
-	"pgregory.net/rapid"
 
 	"admitc.dev/admitc/compiler/diag"
 	"admitc.dev/admitc/compiler/internal/check"
@@ -15,9 +14,14 @@ import (
 	"admitc.dev/admitc/compiler/internal/prove/lemma"
 	"admitc.dev/admitc/compiler/kube"
 	"admitc.dev/admitc/compiler/runtime/ir"
+	"admitc.dev/admitc/fixtures/specgen"
 )
 
-var showUnproven = flag.Bool("unproven", false, "log the sets that are unproven although brute force finds them sound")
+var (
+	firstSeed    = flag.Uint64("seed", 0, "the seed of the first generated set")
+	setCount     = flag.Uint64("sets", 600, "how many sets to generate")
+	showUnproven = flag.Bool("unproven", false, "log the sets that are unproven although brute force finds them sound")
+)
 
 const (
 	requestsForAccepted = 32
@@ -30,12 +34,11 @@ type tally struct{ sets, unchecked, accepted, refuted, unproven, classified, sou
 
 // docs/proof.md has the command for a long run.
 func TestVerdictsAgreeWithBruteForce(t *testing.T) {
-	defaultFlags(t, map[string]string{"rapid.seed": "1", "rapid.checks": "600", "rapid.nofailfile": "true"})
 	var count tally
-	rapid.Check(t, func(t *rapid.T) {
+	for seed := range seeds() {
 		count.sets++
-		holdToBruteForce(t, specSets.Draw(t, "specs"), &count)
-	})
+		holdToBruteForce(t, specgen.Mutations(seed), &count)
+	}
 	checked := count.sets - count.unchecked
 	t.Logf("%d sets, %d of them refused by the checker; of the rest %s accepted, %s refuted, %s unproven", count.sets, count.unchecked,
 		share(count.accepted, checked), share(count.refuted, checked), share(count.unproven, checked))
@@ -48,11 +51,9 @@ func TestVerdictsAgreeWithBruteForce(t *testing.T) {
 	}
 }
 
-func defaultFlags(t *testing.T, values map[string]string) {
-	flag.Visit(func(given *flag.Flag) { delete(values, given.Name) })
-	for name, value := range values {
-		if err := flag.Set(name, value); err != nil {
-			t.Fatal(err)
+func seeds() iter.Seq[uint64] {
+	return func(yield func(uint64) bool) {
+		for seed := *firstSeed; seed < *firstSeed+*setCount && yield(seed); seed++ {
 		}
 	}
 }
@@ -61,26 +62,26 @@ func share(part, whole int) string {
 	return fmt.Sprintf("%d (%.1f%%)", part, 100*float64(part)/float64(whole))
 }
 
-type fataler interface {
-	Fatalf(format string, args ...any)
-}
-
 // subject is a checked set of mutations for one kind.
 type subject struct {
-	fataler
-	specSet
+	t *testing.T
+	specgen.Set
 	checked *check.Checked
 	facts   *kube.Kind
 	after   map[string][]string
 }
 
-func holdToBruteForce(t fataler, set specSet, count *tally) {
-	checked, problems := set.check()
+func (s subject) Fatalf(format string, args ...any) {
+	s.t.Fatalf("seed %d:\n%s%s", s.Seed, s.Text, fmt.Sprintf(format, args...))
+}
+
+func holdToBruteForce(t *testing.T, set specgen.Set, count *tally) {
+	checked, problems := checkText(set.Text)
 	if problems.HasErrors() {
 		count.unchecked++
 		return
 	}
-	s := subject{fataler: t, specSet: set, checked: checked, facts: set.facts(checked), after: overrides(checked)}
+	s := subject{t: t, Set: set, checked: checked, facts: set.Facts(checked.Catalog), after: overrides(checked)}
 	program, problems := prove.ProveWith(checked, lemma.All())
 	witnessed := filter(problems, func(d *diag.Diagnostic) bool { return d.Code == diag.Conflict || d.Code == diag.Diverges })
 	switch {
@@ -101,7 +102,7 @@ func holdToBruteForce(t fataler, set specSet, count *tally) {
 			return
 		}
 		if count.soundUnproven++; *showUnproven {
-			fmt.Println("UNPROVEN\n"+set.text, problems[0].Message, "|", problems[0].Notes[max(len(problems[0].Notes)-1, 0):][0].Message)
+			fmt.Println("UNPROVEN\n"+set.Text, problems[0].Message, "|", problems[0].Notes[max(len(problems[0].Notes)-1, 0):][0].Message)
 		}
 	}
 }
@@ -155,7 +156,7 @@ func orders(mutations []ir.Mutation, follows func(later, earlier string) bool) [
 
 func (s subject) requireSound(program *prove.Program) {
 	mirrored := program
-	if len(s.checked.Mutations) > 1 && s.seed%4 == 0 { // proving twice costs too much to do always
+	if len(s.checked.Mutations) > 1 && s.Seed%4 == 0 { // proving twice costs too much to do always
 		var problems diag.List
 		if mirrored, problems = prove.ProveWith(withNamesReversed(s.checked), lemma.All()); mirrored == nil {
 			s.Fatalf("with other names, the set is refused: %v", problems)
@@ -170,9 +171,9 @@ func (s subject) requireSound(program *prove.Program) {
 		rivals = append(rivals, &oracle{kind: s.facts, evaluator: evaluatorFor(mirrored.IR().Mutations...)})
 	}
 	if len(allowed) > 1 {
-		rivals = append(rivals, &oracle{kind: s.facts, evaluator: evaluatorFor(allowed[1+s.seed/4%uint64(len(allowed)-1)]...)})
+		rivals = append(rivals, &oracle{kind: s.facts, evaluator: evaluatorFor(allowed[1+s.Seed/4%uint64(len(allowed)-1)]...)})
 	}
-	for _, r := range s.requests(s.facts, requestsForAccepted) {
+	for _, r := range s.Requests(s.facts, requestsForAccepted) {
 		if proved.breaksAssumption(r, program) {
 			continue
 		}
@@ -206,7 +207,7 @@ func (s subject) seemsSound() bool {
 	for _, m := range s.checked.Mutations {
 		all = append(all, m.Mutation)
 	}
-	requests := s.requests(s.facts, requestsForUnproven)
+	requests := s.Requests(s.facts, requestsForUnproven)
 	var first *oracle
 	for _, order := range orders(all, func(later, earlier string) bool { return slices.Contains(s.after[later], earlier) }) {
 		o := newOracle(s.facts, order, s.after)
@@ -224,8 +225,8 @@ func (s subject) seemsSound() bool {
 // requireTrueWitness replays a witness from what the diagnostic tells its reader.
 func (s subject) requireTrueWitness(d *diag.Diagnostic) {
 	sent := d.WitnessRequest
-	s.kind = d.Witness["kind"].(string) // a rule for every kind may fail on another than the set's
-	s.facts = s.specSet.facts(s.checked)
+	s.Kind = d.Witness["kind"].(string) // a rule for every kind may fail on another than the set's
+	s.facts = s.Facts(s.checked.Catalog)
 	r := request{Object: defaulted(s.facts, d.Witness), Subresource: sent.Subresource, User: sent.User, NamespaceLabels: object{}}
 	r.Namespace, _ = r.Object["metadata"].(object)["namespace"].(string)
 	if sent.OldObject != nil {
@@ -241,7 +242,7 @@ func (s subject) requireTrueWitness(d *diag.Diagnostic) {
 	shown[0].strict = true
 	r.Offline = true
 	agree := func() bool {
-		if strings.Contains(s.text, "position: First") { // then the places of items count
+		if strings.Contains(s.Text, "position: First") { // then the places of items count
 			a, _ := shown[0].run(shown[0].evaluator, r, r.Object)
 			b, _ := shown[1].run(shown[1].evaluator, r, r.Object)
 			return ir.Equal(a, b)
