@@ -12,10 +12,12 @@ import (
 	"admitc.dev/admitc/compiler/diag"
 	"admitc.dev/admitc/compiler/runtime/ir"
 	"admitc.dev/admitc/lower/internal/alerts"
+	"admitc.dev/admitc/lower/internal/audit"
 	"admitc.dev/admitc/lower/internal/celgen"
 	"admitc.dev/admitc/lower/internal/render"
 	"admitc.dev/admitc/lower/internal/validating"
 	"admitc.dev/admitc/lower/internal/webhook"
+	"admitc.dev/admitc/lower/internal/workload"
 )
 
 // Header is the first line of each of Output.Files.
@@ -36,12 +38,16 @@ func Lower(program *compiler.Program) (*Output, diag.List) {
 	native.left = webhook.SparingVitalKinds(native.left)
 	effective := *program.IR()
 	effective.Policies = webhook.SparingRuntime(effective.Policies, program.Settings().WebhookNamespace)
-	served, found := webhook.Lower(program, native.left, slices.DeleteFunc(slices.Clone(effective.Policies), isNative))
+	own := workload.NewOwn(program.Settings().WebhookNamespace)
+	job, found := audit.New(program, own)
+	diagnostics = append(diagnostics, found...)
+	judged := slices.DeleteFunc(slices.Clone(effective.Policies), isNative)
+	served, found := webhook.Lower(program, native.left, judged, own)
 	diagnostics = append(diagnostics, found...)
 
 	// The API server runs its own policies before it calls any webhook.
 	effective.Mutations = slices.Concat(native.mutations, native.left)
-	effective = served.Own.Admit(effective)
+	effective = own.Admit(effective)
 
 	inServer := effective
 	inServer.Policies = slices.DeleteFunc(slices.Clone(effective.Policies), webhook.Judges)
@@ -52,16 +58,27 @@ func Lower(program *compiler.Program) (*Output, diag.List) {
 		refusal.Names, refusal.Fix = []string{name}, "split it into several policies, or shorten its params"
 	}
 
+	scheduled, found := job.Lower(&effective)
+	if diagnostics = append(diagnostics, found...); scheduled != nil && served.Workload == nil {
+		scheduled = append(workload.Namespace(program.Settings()), scheduled...)
+	}
 	alertRules, found := alerts.Lower(program)
 	if diagnostics = append(diagnostics, found...); diagnostics.HasErrors() {
 		return nil, diagnostics
 	}
 
+	var mutationNames, policyNames []string
+	for _, mutation := range native.left {
+		mutationNames = append(mutationNames, mutation.Name)
+	}
+	for _, policy := range judged {
+		policyNames = append(policyNames, policy.Name)
+	}
 	groups := slices.Concat(
-		byKind(render.Runtime, served.Workload), native.groups, byKind(render.Mutation, served.Configuration),
-		policies, byKind(render.Validation, served.Validation), byKind(render.Alerts, alertRules))
+		byKind(render.Runtime, served.Workload), native.groups, byKind(render.Mutation, served.Configuration, mutationNames...),
+		policies, byKind(render.Validation, served.Validation, policyNames...), byKind(render.Alerts, alertRules), byKind(render.Audit, scheduled))
 	var manifests *render.Manifests
-	err := errors.Join(skipUnmutated(native.groups, effective.Unmutated), markInstance(groups, program.Settings()))
+	err := errors.Join(skipUnmutated(native.groups, effective.Unmutated), markInstance(groups, program.Settings()), annotate(groups, &effective))
 	if err == nil {
 		manifests, err = render.Render(groups)
 	}
@@ -75,11 +92,11 @@ func Lower(program *compiler.Program) (*Output, diag.List) {
 func isNative(policy ir.Policy) bool { return !webhook.Judges(policy) }
 
 // byKind names files after kinds, so that an object named by its digest stays in one.
-func byKind(component render.Component, objects []runtime.Object) []render.Group {
+func byKind(component render.Component, objects []runtime.Object, rules ...string) []render.Group {
 	groups := make([]render.Group, len(objects))
 	for i, object := range objects {
 		name := strings.ToLower(object.GetObjectKind().GroupVersionKind().Kind)
-		groups[i] = render.Group{Name: name, Component: component, Objects: objects[i : i+1]}
+		groups[i] = render.Group{Name: name, Component: component, Objects: objects[i : i+1], Rules: rules}
 	}
 	return groups
 }

@@ -28,7 +28,8 @@ type Admitter struct {
 	mutations map[string]*mutationReads
 	policies  map[string]*policyReads
 
-	auditEvaluators *lru.Cache // by the names of the mutations that are left out
+	excusables      []*excusable
+	auditEvaluators *lru.Cache // by what is left out of the program
 	conditions      sync.Map   // compiled conditions on mutability, of which kube's tables have a few
 }
 
@@ -115,8 +116,8 @@ func New(program *ir.Program, catalog *kube.Catalog) (*Admitter, error) {
 		return nil, err
 	}
 	return &Admitter{
-		program: program, catalog: catalog, cache: cache, evaluator: evaluator, auditEvaluators: lru.New(64),
-		mutations: readsOfMutations(program), policies: readsOfPolicies(program),
+		program: program, catalog: catalog, cache: cache, evaluator: evaluator, auditEvaluators: lru.New(1024),
+		mutations: readsOfMutations(program), policies: readsOfPolicies(program), excusables: excusablesOf(program),
 	}, nil
 }
 

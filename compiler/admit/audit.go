@@ -26,6 +26,7 @@ type Audit struct {
 	NotJudged []NotJudged
 	// Children are as in a Result.
 	Children []Child
+	Excused  []Excused
 }
 
 // Failure is a mutation that fails, which denies the request.
@@ -48,10 +49,12 @@ const (
 )
 
 // Audit judges the request's Object alone. What depends on anything else is
-// listed as not judged, and neither passes nor fails.
+// listed as not judged, and neither passes nor fails. A stored child counts as sent
+// by its controller, so that the Exceptions of its workload reach it.
 func (a *Admitter) Audit(ctx context.Context, request Request) (*Audit, error) {
 	// Mutations run for a stand-in, so that policies see all that does not depend on who it is.
-	request.OldObject, request.Delete, request.User = nil, false, &authenticationv1.UserInfo{Username: "unknown"}
+	sender := controllerOf(request.Object)
+	request.OldObject, request.Delete, request.User = nil, false, cmp.Or(sender, &authenticationv1.UserInfo{Username: "unknown"})
 	ad, err := a.begin(request)
 	if err != nil {
 		return nil, err
@@ -63,8 +66,14 @@ func (a *Admitter) Audit(ctx context.Context, request Request) (*Audit, error) {
 	}
 	if au.Failure == nil {
 		au.addDrift()
-		ad.request.User = authenticationv1.UserInfo{} // an Exception for some users then excuses nothing
+		au.addExcused(ctx, ad, "Mutation")
+		ad.request.User = authenticated(sender) // without one, an Exception for some users excuses nothing
 		au.addViolations(ad.validate(ctx, evaluator))
+		au.addExcused(ctx, ad, "Policy")
+	}
+	ad.onChild = func(child *admission) {
+		au.addExcused(ctx, child, "Mutation")
+		au.addExcused(ctx, child, "Policy")
 	}
 	if au.Verdict = verdictOf(au.Violations, au.Failure != nil); au.Verdict != Denied && len(au.unknown) == 0 {
 		au.Children = ad.children(ctx)
@@ -77,6 +86,8 @@ type auditor struct {
 	Audit
 	// unknown are the fields whose values come from what is not known.
 	unknown []unknownField
+	// leftOut are the mutations that fail for want of it.
+	leftOut []string
 }
 
 type unknownField struct {
@@ -86,9 +97,8 @@ type unknownField struct {
 
 // mutateAsFarAsKnown leaves out each mutation that fails for want of what is not known.
 func (au *auditor) mutateAsFarAsKnown(ctx context.Context) (*eval.Evaluator, error) {
-	var leftOut []string
 	for {
-		evaluator, err := au.auditEvaluator(leftOut)
+		evaluator, err := au.auditEvaluator(au.leftOut)
 		if err != nil {
 			return nil, err
 		}
@@ -105,7 +115,7 @@ func (au *auditor) mutateAsFarAsKnown(ctx context.Context) (*eval.Evaluator, err
 			au.Failure = &Failure{failure.Mutation, failure.Error()}
 			return evaluator, nil
 		}
-		leftOut = append(leftOut, failure.Mutation)
+		au.leftOut = append(au.leftOut, failure.Mutation)
 	}
 }
 
@@ -121,7 +131,8 @@ func (a *Admitter) auditEvaluator(leftOut []string) (*eval.Evaluator, error) {
 	program.Mutations = slices.DeleteFunc(slices.Clone(program.Mutations), func(m ir.Mutation) bool { return slices.Contains(leftOut, m.Name) })
 	program.Policies = slices.Clone(program.Policies)
 	for i := range program.Policies {
-		if policy := &program.Policies[i]; !a.policies[policy.Name].onCreate {
+		policy := &program.Policies[i]
+		if policy.Exceptions = disabling(policy.Exceptions, isTrust); !a.policies[policy.Name].onCreate {
 			policy.Operations, policy.Match.When, policy.Checks = []ir.Operation{ir.Create}, nil, nil
 		}
 	}

@@ -6,7 +6,11 @@ import (
 	"slices"
 
 	authenticationv1 "k8s.io/api/authentication/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime/schema"
 
+	"admitc.dev/admitc/compiler/kube"
 	"admitc.dev/admitc/compiler/runtime/eval"
 	"admitc.dev/admitc/compiler/runtime/ir"
 )
@@ -42,7 +46,7 @@ func (ad *admission) children(ctx context.Context) []Child {
 	}
 	request := ad.given
 	request.Object, request.OldObject, request.Trace, request.DefaultNamespace = made.Object, nil, nil, ad.namespace
-	request.User = &authenticationv1.UserInfo{Username: made.User, Groups: []string{"system:serviceaccounts", "system:serviceaccounts:kube-system"}}
+	request.User = controller(made.User)
 	request.Authorize = Answering(true) // what the controller may do is not known, and is no reason to report it
 	child, err := ad.begin(request)
 	if err != nil {
@@ -56,10 +60,31 @@ func (ad *admission) children(ctx context.Context) []Child {
 		report.Error = failure.Error()
 		return []Child{report}
 	}
+	if child.onChild = ad.onChild; ad.onChild != nil {
+		ad.onChild(child)
+	}
 	report.Violations = slices.DeleteFunc(child.validate(ctx, ad.evaluator), func(v eval.Violation) bool { return v.Action != ir.Deny })
 	report.LeavesSelector = len(report.Violations) == 0 && ad.kind.Selects(ad.final, made.Object) && !ad.kind.Selects(ad.final, child.final)
 	if len(report.Violations) > 0 || report.LeavesSelector {
 		return []Child{report}
 	}
 	return child.children(ctx)
+}
+
+func controller(name string) *authenticationv1.UserInfo {
+	return &authenticationv1.UserInfo{Username: name, Groups: []string{"system:serviceaccounts", "system:serviceaccounts:kube-system"}}
+}
+
+// controllerOf returns who would make a stored child again, or nil for any other object.
+func controllerOf(content map[string]any) *authenticationv1.UserInfo {
+	object := &unstructured.Unstructured{Object: content}
+	owner := metav1.GetControllerOfNoCopy(object)
+	if owner == nil || object.GetUID() == "" {
+		return nil
+	}
+	lineage, known := kube.LineageOf(kube.GroupKind(schema.FromAPIVersionAndKind(owner.APIVersion, owner.Kind).GroupKind()))
+	if !known || lineage.Child != kube.GroupKind(object.GroupVersionKind().GroupKind()) {
+		return nil
+	}
+	return controller(kube.ControllerUser(lineage.Controller))
 }

@@ -14,8 +14,9 @@ import (
 
 // Drift is what one mutation changes in an object.
 type Drift struct {
-	Mutation string   `json:"mutation"`
-	Changes  []Change `json:"changes"`
+	Mutation    string   `json:"mutation"`
+	Description string   `json:"description,omitempty"`
+	Changes     []Change `json:"changes"`
 	// Recreate says that no UPDATE of the stored object can bring this about.
 	Recreate bool `json:"recreate"`
 }
@@ -48,7 +49,7 @@ func (ad *admission) drift() (all []Drift) {
 				continue
 			}
 			if len(all) == 0 || all[len(all)-1].Mutation != event.Name {
-				all = append(all, Drift{Mutation: event.Name})
+				all = append(all, Drift{Mutation: event.Name, Description: ad.mutations[event.Name].Description})
 			}
 			change := Change{Path: found.Path.String(), From: found.From, To: found.To, path: found.Path, step: event.Index}
 			drift := &all[len(all)-1]

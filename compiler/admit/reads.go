@@ -21,7 +21,8 @@ type policyReads struct {
 	mainChecks []ir.Read
 	checks     map[int][]ir.Read
 	// onCreate says that the policy judges an object when it is created.
-	onCreate bool
+	onCreate    bool
+	description string
 }
 
 func readsOfMutations(program *ir.Program) map[string]*mutationReads {
@@ -48,7 +49,7 @@ func readsOfPolicies(program *ir.Program) map[string]*policyReads {
 	all := make(map[string]*policyReads, len(program.Policies))
 	for _, policy := range program.Policies {
 		if all[policy.Name] == nil {
-			all[policy.Name] = &policyReads{checks: map[int][]ir.Read{}}
+			all[policy.Name] = &policyReads{checks: map[int][]ir.Read{}, description: policy.Description}
 		}
 		if !slices.ContainsFunc(policy.On, func(on string) bool { return on != ir.Scale }) {
 			continue // no request from a file is for a scale
@@ -107,7 +108,15 @@ func (a *Admitter) ReadsNamespaces() bool {
 }
 
 // Kinds returns the kinds of the objects that some rule can match.
-func (a *Admitter) Kinds() []ir.Kind {
+func (a *Admitter) Kinds() []ir.Kind { return a.kinds(true) }
+
+// WrittenKinds is Kinds without the policies that the compiler adds, of which some match every kind.
+func (a *Admitter) WrittenKinds() []ir.Kind { return a.kinds(false) }
+
+// PolicyDescription returns the description of one of the program's policies.
+func (a *Admitter) PolicyDescription(name string) string { return a.policies[name].description }
+
+func (a *Admitter) kinds(generatedToo bool) []ir.Kind {
 	var kinds []ir.Kind
 	add := func(kind ir.Kind) {
 		if !slices.Contains(kinds, kind) {
@@ -121,7 +130,7 @@ func (a *Admitter) Kinds() []ir.Kind {
 	}
 	for _, policy := range a.program.Policies {
 		for _, kind := range policy.Kinds {
-			if slices.Contains(policy.On, ir.MainResource) && ir.PodRequestOf(kind.Group, kind.Kind) == nil {
+			if (generatedToo || !policy.Generated) && slices.Contains(policy.On, ir.MainResource) && ir.PodRequestOf(kind.Group, kind.Kind) == nil {
 				add(kind)
 			}
 		}

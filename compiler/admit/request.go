@@ -31,6 +31,8 @@ type admission struct {
 	// request lacks its Object, which differs from stage to stage.
 	request eval.Request
 	events  []eval.Event
+	// onChild, if set, sees each child once it is mutated.
+	onChild func(*admission)
 
 	defaulted, mutated, final map[string]any
 }

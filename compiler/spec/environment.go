@@ -31,6 +31,7 @@ type Environment struct {
 	Workloads          []Workload                  `spec:"workloads"`
 	Webhook            Webhook                     `spec:"webhook"`
 	Alerts             *Alerts                     `spec:"alerts"`
+	Audit              *Audit                      `spec:"audit"`
 }
 
 // Override gives some namespaces a deny level of their own.

@@ -113,7 +113,7 @@ func checkObjectName(name string) error {
 
 func checkImageName(image string) error {
 	if image == "" || strings.ContainsAny(image, " \t\r\n") || strings.Contains(image, "://") {
-		return errors.New("must be an image reference, such as example.org/admitc-webhook:1")
+		return errors.New("must be an image reference, such as example.org/name:1")
 	}
 	return nil
 }

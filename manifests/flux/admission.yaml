@@ -26,6 +26,8 @@ spec:
   path: ./deploy/prod/policies
   interval: 10m
   prune: true
+# With an audit in the Environment, add a copy of that one named admission-audit,
+# with the path ./deploy/prod/audit and dependsOn: [{name: admission-policies}].
 ---
 # Workloads come last, so that the first of them meets the policies too.
 apiVersion: kustomize.toolkit.fluxcd.io/v1

@@ -54,6 +54,7 @@ type Finding struct {
 	NotJudged  []admit.NotJudged  `json:"notJudged,omitempty"`
 	Children   []admit.Child      `json:"children,omitempty"`
 	Passed     []string           `json:"-"`
+	Excused    []admit.Excused    `json:"-"`
 	// UnknownFields are looked for in files only: a server may be newer than the schemas.
 	UnknownFields []string `json:"-"`
 }
@@ -76,6 +77,10 @@ func judge(ctx context.Context, admitter *admit.Admitter, item Item) (*Finding, 
 	finding := &Finding{
 		Subject: subject, Verdict: result.Verdict, Violations: report.Violations(result.Violations),
 		Failure: result.Failure, Drift: result.Drift, NotJudged: result.NotJudged, Passed: result.Passed, Children: result.Children,
+		Excused: result.Excused,
+	}
+	for i, violation := range finding.Violations {
+		finding.Violations[i].Description = admitter.PolicyDescription(violation.Policy)
 	}
 	if item.Pos.File != "" {
 		finding.UnknownFields = admitter.UnknownFields(item.Request.Object)
@@ -94,7 +99,8 @@ type Summary struct {
 	NotJudged  notJudged      `json:"notJudged"`
 	Errors     int            `json:"errors"`
 	// Children counts the workloads whose children would not last.
-	Children int `json:"children,omitempty"`
+	Children   int           `json:"children,omitempty"`
+	Exceptions exceptionUses `json:"exceptions,omitempty"`
 
 	// unratedDenials counts the denials that have no severity to compare.
 	unratedDenials int
@@ -121,6 +127,7 @@ func (s *Summary) count(f *Finding) {
 		s.unratedDenials += oneIf(violation.Severity == "" && violation.Action == ir.Deny)
 	}
 	s.NotJudged.count(f.NotJudged)
+	s.Exceptions.count(f)
 }
 
 func oneIf(holds bool) int {
@@ -187,7 +194,7 @@ type Writer interface {
 
 // Run judges the items on every core. Each fault also goes to onFault.
 func Run(ctx context.Context, admitter *admit.Admitter, items iter.Seq[Item], out Writer, onFault func(Fault)) (*Summary, error) {
-	summary := &Summary{Violations: map[string]int{}, NotJudged: notJudged{}}
+	summary := &Summary{Violations: map[string]int{}, NotJudged: notJudged{}, Exceptions: newExceptionUses(admitter)}
 	findings := inParallel(items, func(item Item) (*Finding, *Fault) { return judge(ctx, admitter, item) })
 	faults, err := consume(ctx, findings, onFault, out.Fault, func(finding *Finding) error {
 		summary.count(finding)

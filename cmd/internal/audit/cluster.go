@@ -11,7 +11,6 @@ import (
 	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
-
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
@@ -29,7 +28,7 @@ const (
 	requestTimeout = 2 * time.Minute
 )
 
-// Cluster is a source of objects. It only ever sends GET requests; a Fixer writes.
+// Cluster is a source of objects. It only ever sends GET requests; a Fixer and a Publisher write.
 type Cluster struct {
 	// Namespace, if given, leaves out all other namespaces and cluster-scoped kinds.
 	Namespace string
@@ -44,6 +43,8 @@ type Cluster struct {
 	resources  []resource
 	faults     []string
 	namespaces map[string]map[string]any
+	// listed are the kinds that Items has read to the end.
+	listed map[schema.GroupKind]bool
 }
 
 type resource struct {
@@ -126,43 +127,61 @@ func (c *Cluster) choose(served []*metav1.APIResourceList, kinds []ir.Kind) (uns
 func (c *Cluster) Items(ctx context.Context) iter.Seq[Item] {
 	return func(yield func(Item) bool) {
 		defer c.Progress("")
-		c.namespaces = map[string]map[string]any{}
+		c.namespaces, c.listed = map[string]map[string]any{}, map[schema.GroupKind]bool{}
 		for _, fault := range c.faults {
 			if !yield(Item{Fault: fault}) {
 				return
 			}
 		}
 		for _, r := range c.resources {
-			if !c.list(ctx, r, yield) {
+			if !c.itemsOf(ctx, r, yield) {
 				return
 			}
 		}
 	}
 }
 
-func (c *Cluster) list(ctx context.Context, r resource, yield func(Item) bool) bool {
-	options := metav1.ListOptions{Limit: pageSize}
-	for read := 0; ; {
-		page, err := c.client.Resource(r.GroupVersionResource).Namespace(c.Namespace).List(ctx, options)
-		if expired, ok := errors.AsType[*apierrors.StatusError](err); ok && apierrors.IsResourceExpired(err) {
-			// The rest of the list is then newer than its start, which does an audit no harm.
-			if token := expired.ErrStatus.Continue; token != "" && token != options.Continue {
-				options.Continue = token
-				continue
-			}
-		}
+func (c *Cluster) itemsOf(ctx context.Context, r resource, yield func(Item) bool) bool {
+	read := 0
+	for object, err := range list(ctx, c.client.Resource(r.GroupVersionResource).Namespace(c.Namespace), metav1.ListOptions{}) {
 		if err != nil {
 			return yield(Item{Fault: fmt.Sprintf("cannot list %s: %v", r.GroupResource(), err)})
 		}
-		for i := range page.Items {
-			if !yield(c.item(ctx, r, &page.Items[i])) {
-				return false
-			}
+		if !yield(c.item(ctx, r, object)) {
+			return false
 		}
-		read += len(page.Items)
-		c.Progress(fmt.Sprintf("%s: %d read", r.GroupResource(), read))
-		if options.Continue = page.GetContinue(); options.Continue == "" {
-			return true
+		if read++; read%pageSize == 1 {
+			c.Progress(fmt.Sprintf("%s: %d read", r.GroupResource(), read))
+		}
+	}
+	c.listed[schema.GroupKind{Group: r.Group, Kind: r.kind}] = true
+	return true
+}
+
+// list yields objects, which it reads by pages. An error ends it.
+func list(ctx context.Context, client dynamic.ResourceInterface, options metav1.ListOptions) iter.Seq2[*unstructured.Unstructured, error] {
+	return func(yield func(*unstructured.Unstructured, error) bool) {
+		for options.Limit = pageSize; ; {
+			page, err := client.List(ctx, options)
+			if expired, ok := errors.AsType[*apierrors.StatusError](err); ok && apierrors.IsResourceExpired(err) {
+				// The rest of the list is then newer than its start, which does an audit no harm.
+				if token := expired.ErrStatus.Continue; token != "" && token != options.Continue {
+					options.Continue = token
+					continue
+				}
+			}
+			if err != nil {
+				yield(nil, err)
+				return
+			}
+			for i := range page.Items {
+				if !yield(&page.Items[i], nil) {
+					return
+				}
+			}
+			if options.Continue = page.GetContinue(); options.Continue == "" {
+				return
+			}
 		}
 	}
 }

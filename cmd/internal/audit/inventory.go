@@ -40,22 +40,17 @@ func ReadInventory(ctx context.Context, config *rest.Config, inventory *admit.In
 }
 
 func (c *Cluster) listInto(ctx context.Context, inventory *admit.Inventory, r resource, watch ir.Watch) error {
-	options := metav1.ListOptions{Limit: pageSize}
+	var options metav1.ListOptions
 	if watch.Name != "" {
 		options.FieldSelector = fields.OneTermEqualSelector("metadata.name", watch.Name).String()
 	}
-	for {
-		page, err := c.client.Resource(r.GroupVersionResource).Namespace(watch.Namespace).List(ctx, options)
+	for object, err := range list(ctx, c.client.Resource(r.GroupVersionResource).Namespace(watch.Namespace), options) {
+		if err == nil {
+			err = inventory.Add(admit.Request{Object: object.Object, Scope: r.scope, NoDefaults: true})
+		}
 		if err != nil {
 			return err
 		}
-		for _, item := range page.Items {
-			if err := inventory.Add(admit.Request{Object: item.Object, Scope: r.scope, NoDefaults: true}); err != nil {
-				return err
-			}
-		}
-		if options.Continue = page.GetContinue(); options.Continue == "" {
-			return nil
-		}
 	}
+	return nil
 }

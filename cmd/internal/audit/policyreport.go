@@ -4,24 +4,28 @@ import (
 	"crypto/sha256"
 	"fmt"
 	"io"
+	"maps"
 	"regexp"
 	"strconv"
 	"strings"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime/schema"
 	"sigs.k8s.io/yaml"
 
 	"admitc.dev/admitc/cmd/internal/manifest"
 	"admitc.dev/admitc/compiler/runtime/ir"
 )
 
+var reportVersion = schema.GroupVersion{Group: "wgpolicyk8s.io", Version: "v1alpha2"}
+
 // policyReport is the Kubernetes policy working group's kind, or its cluster-scoped twin.
 type policyReport struct {
-	metav1.TypeMeta
-	Metadata metav1.ObjectMeta `json:"metadata"`
-	Scope    manifest.Ref      `json:"scope"`
-	Results  []policyResult    `json:"results"`
-	Summary  map[outcome]int   `json:"summary"`
+	metav1.TypeMeta `json:",inline"`
+	Metadata        metav1.ObjectMeta `json:"metadata"`
+	Scope           manifest.Ref      `json:"scope"`
+	Results         []policyResult    `json:"results"`
+	Summary         map[outcome]int   `json:"summary"`
 }
 
 type policyResult struct {
@@ -52,11 +56,12 @@ type policyReportWriter struct{ w io.Writer }
 // matches, so that none grows past what a cluster can store.
 func PolicyReport(w io.Writer) (Writer, error) { return policyReportWriter{w}, nil }
 
-func (p policyReportWriter) Finding(f *Finding) error {
-	r := policyReport{
-		TypeMeta: metav1.TypeMeta{APIVersion: "wgpolicyk8s.io/v1alpha2", Kind: "PolicyReport"},
+// newPolicyReport returns nil if there is nothing to say. The prefix leads its name.
+func newPolicyReport(prefix string, f *Finding) *policyReport {
+	r := &policyReport{
+		TypeMeta: metav1.TypeMeta{APIVersion: reportVersion.String(), Kind: "PolicyReport"},
 		Metadata: metav1.ObjectMeta{
-			Name: reportName(f.Subject), Namespace: f.Subject.Namespace,
+			Name: reportName(prefix, f.Subject), Namespace: f.Subject.Namespace,
 			Labels: map[string]string{"app.kubernetes.io/managed-by": "admitc"},
 		},
 		Scope:   f.Subject.Ref,
@@ -71,7 +76,16 @@ func (p policyReportWriter) Finding(f *Finding) error {
 	}
 	for i, result := range r.Results {
 		r.Results[i].Source = "admitc"
+		maps.DeleteFunc(result.Properties, func(_, value string) bool { return value == "" })
 		r.Summary[result.Result]++
+	}
+	return r
+}
+
+func (p policyReportWriter) Finding(f *Finding) error {
+	r := newPolicyReport("admitc", f)
+	if r == nil {
+		return nil
 	}
 	document, err := yaml.Marshal(r)
 	if err != nil {
@@ -85,7 +99,7 @@ func policyResults(f *Finding) (results []policyResult) {
 	for _, v := range f.Violations {
 		result := policyResult{
 			Category: "Policy", Policy: v.Policy, Result: warned, Severity: reportSeverities[v.Severity], Message: v.Message,
-			Properties: map[string]string{"action": string(v.Action)},
+			Properties: map[string]string{"action": string(v.Action), "description": v.Description},
 		}
 		if v.Action == ir.Deny {
 			result.Result = failed
@@ -98,11 +112,18 @@ func policyResults(f *Finding) (results []policyResult) {
 	for _, drift := range f.Drift {
 		results = append(results, policyResult{
 			Category: "Mutation", Policy: drift.Mutation, Result: warned, Severity: "info", Message: describeDrift(drift),
-			Properties: map[string]string{"recreate": strconv.FormatBool(drift.Recreate)},
+			Properties: map[string]string{"recreate": strconv.FormatBool(drift.Recreate), "description": drift.Description},
 		})
 	}
 	for _, rule := range f.NotJudged {
 		results = append(results, policyResult{Category: rule.Kind, Policy: rule.Name, Result: skipped, Message: describeNotJudged(rule)})
+	}
+	for _, excused := range f.Excused {
+		e := excused.Exception
+		results = append(results, policyResult{
+			Category: excused.Kind, Policy: excused.Rule, Result: skipped, Message: "excused by the Exception " + e.Name + ": " + e.Reason,
+			Properties: map[string]string{"exception": e.Name, "expires": e.Expires},
+		})
 	}
 	for _, policy := range f.Passed {
 		results = append(results, policyResult{Category: "Policy", Policy: policy, Result: passed})
@@ -113,14 +134,14 @@ func policyResults(f *Finding) (results []policyResult) {
 var notInNames = regexp.MustCompile(`[^a-z0-9]+`)
 
 // reportName is readable, valid whatever the object's name, and the same on each run.
-func reportName(subject Subject) string {
+func reportName(prefix string, subject Subject) string {
 	identity := subject.APIVersion + "/" + subject.Kind + "/" + subject.Name
 	if subject.Name == "" || strings.HasSuffix(subject.Name, "-") {
 		identity += subject.Pos.String() // no name yet, or a generateName
 	}
-	readable := notInNames.ReplaceAllString(strings.ToLower("admitc-"+subject.Kind+"-"+subject.Name), "-")
+	readable := notInNames.ReplaceAllString(strings.ToLower(subject.Kind+"-"+subject.Name), "-")
 	digest := sha256.Sum256([]byte(identity))
-	return fmt.Sprintf("%s-%x", strings.TrimSuffix(readable[:min(len(readable), 50)], "-"), digest[:6])
+	return fmt.Sprintf("%s-%s-%x", prefix, strings.TrimSuffix(readable[:min(len(readable), 43)], "-"), digest[:6])
 }
 
 // Fault leaves it to stderr.

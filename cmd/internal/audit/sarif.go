@@ -1,6 +1,7 @@
 package audit
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
@@ -30,13 +31,13 @@ func (s sarifWriter) Finding(f *Finding) error {
 		}))
 	}
 	for _, v := range f.Violations {
-		add(v.Policy, fmt.Sprintf("Policy %s, of severity %s", v.Policy, severityOf(v)), sarifLevels[v.Action], v.String())
+		add(v.Policy, cmp.Or(v.Description, fmt.Sprintf("Policy %s, of severity %s", v.Policy, severityOf(v))), sarifLevels[v.Action], v.String())
 	}
 	if f.Failure != nil {
 		add("failure/"+f.Failure.Mutation, "Mutation "+f.Failure.Mutation+" fails", report.LevelError, f.Failure.Message)
 	}
 	for _, drift := range f.Drift {
-		add("drift/"+drift.Mutation, "Mutation "+drift.Mutation+" would change the object", report.LevelNote, describeDrift(drift))
+		add("drift/"+drift.Mutation, cmp.Or(drift.Description, "Mutation "+drift.Mutation+" would change the object"), report.LevelNote, describeDrift(drift))
 	}
 	for _, child := range f.Children {
 		add("admitc/children", "A workload's children would not last", report.LevelWarning, child.String())

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"maps"
 	"slices"
 	"strconv"
 	"strings"
@@ -15,6 +16,8 @@ import (
 type textWriter struct {
 	w                                     io.Writer
 	violations, failures, drift, children *table
+	// descriptions are those of the rules that came up, by name.
+	descriptions map[string]string
 }
 
 // Text writes tables: violations, the gravest first, then drift and what was not judged.
@@ -25,6 +28,8 @@ func Text(w io.Writer) (Writer, error) {
 		failures:   newTable(1, "FAILING MUTATION", "OBJECT", "ERROR"),
 		drift:      newTable(1, "MUTATION", "OBJECT", "NEEDS", "WOULD CHANGE"),
 		children:   newTable(1, "WORKLOAD", "CHILDREN"),
+
+		descriptions: map[string]string{},
 	}, nil
 }
 
@@ -36,12 +41,14 @@ func (t *textWriter) Finding(f *Finding) error {
 	var errs []error
 	for _, v := range f.Violations {
 		severity := severityOf(v)
+		t.descriptions["Policy "+v.Policy] = v.Description
 		errs = append(errs, t.violations.add(slices.Index(severities, severity), severity, string(v.Action), v.Policy, object, v.Message))
 	}
 	if f.Failure != nil {
 		errs = append(errs, t.failures.add(0, f.Failure.Mutation, object, f.Failure.Message))
 	}
 	for _, drift := range f.Drift {
+		t.descriptions["Mutation "+drift.Mutation] = drift.Description
 		errs = append(errs, t.drift.add(0, drift.Mutation, object, remedy(drift), changedPaths(drift)))
 	}
 	for _, child := range f.Children {
@@ -69,7 +76,23 @@ func changedPaths(drift admit.Drift) string {
 func (t *textWriter) Fault(Fault) error { return nil }
 
 func (t *textWriter) Close(s *Summary) error {
-	if err := errors.Join(t.violations.write(t.w), t.failures.write(t.w), t.drift.write(t.w), t.children.write(t.w), s.NotJudged.write(t.w)); err != nil {
+	return errors.Join(t.violations.write(t.w), t.failures.write(t.w), t.drift.write(t.w), t.children.write(t.w), t.writeDescriptions(), s.write(t.w))
+}
+
+func (t *textWriter) writeDescriptions() error {
+	rules := newTable(1, "RULE", "DESCRIPTION")
+	for _, rule := range slices.Sorted(maps.Keys(t.descriptions)) {
+		if description := strings.TrimSpace(t.descriptions[rule]); description != "" {
+			if err := rules.add(0, rule, description); err != nil {
+				return err
+			}
+		}
+	}
+	return rules.write(t.w)
+}
+
+func (s *Summary) write(w io.Writer) error {
+	if err := errors.Join(s.NotJudged.write(w), s.Exceptions.write(w)); err != nil {
 		return err
 	}
 	line := fmt.Sprintf("%s: %d denied, %d warned about, %d drifted", report.Count(s.Objects, "object"), s.Denied, s.Warned, s.Drifted)
@@ -85,7 +108,7 @@ func (t *textWriter) Close(s *Summary) error {
 	if len(counts) > 0 {
 		line += ". Violations: " + strings.Join(counts, ", ")
 	}
-	_, err := fmt.Fprintln(t.w, line+incomplete(s.Errors))
+	_, err := fmt.Fprintln(w, line+incomplete(s.Errors))
 	return err
 }
 

@@ -64,9 +64,9 @@ func (f *generateFlags) run(cmd *cobra.Command, paths []string) error {
 	if err != nil {
 		return err
 	}
-	folder := outdir.Folder{Dir: f.out, Files: files, Header: lower.Header, Trees: []string{"runtime", "policies"}}
+	folder := outdir.Folder{Dir: f.out, Files: files, Header: lower.Header, Trees: []string{"runtime", "policies", "audit"}}
 	if f.allEnvironments {
-		folder.Trees = append(folder.Trees, "*/runtime", "*/policies")
+		folder.Trees = append(folder.Trees, "*/runtime", "*/policies", "*/audit")
 	}
 	if f.check {
 		return checkFolder(cmd, folder)

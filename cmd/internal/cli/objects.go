@@ -9,7 +9,6 @@ import (
 	"slices"
 
 	"github.com/spf13/cobra"
-	"k8s.io/client-go/tools/clientcmd"
 
 	"admitc.dev/admitc/cmd/internal/audit"
 	"admitc.dev/admitc/cmd/internal/build"
@@ -24,8 +23,8 @@ const auditGCPercent = 400
 // objectFlags say where audit and impact find objects: in files, or in a cluster.
 type objectFlags struct {
 	requestFlags
-	cluster             bool
-	kubeconfig, context string
+	clusterFlags
+	cluster bool
 	// connected is the cluster that items reads.
 	connected *audit.Cluster
 }
@@ -33,8 +32,7 @@ type objectFlags struct {
 func (f *objectFlags) register(cmd *cobra.Command) {
 	f.requestFlags.register(cmd)
 	cmd.Flags().BoolVar(&f.cluster, "cluster", false, "read the objects from a cluster, or with -n from one of its namespaces")
-	cmd.Flags().StringVar(&f.kubeconfig, "kubeconfig", "", "the kubeconfig `FILE` for --cluster (default $KUBECONFIG or ~/.kube/config)")
-	cmd.Flags().StringVar(&f.context, "context", "", "the `NAME` of the kubeconfig's context for --cluster")
+	f.clusterFlags.register(cmd)
 	cmd.Args = func(cmd *cobra.Command, files []string) error {
 		switch {
 		case f.cluster && len(files) > 0:
@@ -67,39 +65,12 @@ func (f *objectFlags) items(cmd *cobra.Command, paths []string, request admit.Re
 		return audit.Files{Paths: files, Stdin: cmd.InOrStdin(), Request: request, FindNamespaces: findNamespaces}.Items(), err
 	}
 
-	if f.connected, err = f.connect(cmd, request, findNamespaces, admitters); err != nil {
-		return nil, err
-	}
-	return f.connected.Items(cmd.Context()), nil
-}
-
-func (f *objectFlags) connect(cmd *cobra.Command, request admit.Request, findNamespaces bool, admitters []*admit.Admitter) (*audit.Cluster, error) {
-	rules := clientcmd.NewDefaultClientConfigLoadingRules()
-	rules.ExplicitPath, rules.MigrationRules = f.kubeconfig, nil
-	config, err := clientcmd.NewNonInteractiveDeferredLoadingClientConfig(rules, &clientcmd.ConfigOverrides{CurrentContext: f.context}).ClientConfig()
-	if clientcmd.IsEmptyConfig(err) {
-		return nil, errors.New("--cluster finds no kubeconfig: set KUBECONFIG, or give --kubeconfig")
-	} else if err != nil {
-		return nil, err
-	}
-	if request.Inventory != nil {
-		if err := audit.ReadInventory(cmd.Context(), config, request.Inventory); err != nil {
-			return nil, fmt.Errorf("cannot read the cluster at %s: %w", config.Host, err)
-		}
-	}
 	var kinds []ir.Kind
 	for _, admitter := range admitters {
 		kinds = append(kinds, admitter.Kinds()...)
 	}
-	cluster := &audit.Cluster{Namespace: f.namespace, FindNamespaces: findNamespaces, Request: request, Progress: func(text string) { showProgress(cmd, text) }}
-	unserved, err := cluster.Connect(cmd.Context(), config, kinds)
-	if err != nil {
-		return nil, fmt.Errorf("cannot read the cluster at %s: %w", config.Host, err)
-	}
-	for _, kind := range unserved {
-		fmt.Fprintf(cmd.ErrOrStderr(), "note: the cluster does not serve %s, so it holds none\n", kind)
-	}
-	return cluster, nil
+	f.connected = &audit.Cluster{Namespace: f.namespace, FindNamespaces: findNamespaces, Request: request}
+	return f.connected.Items(cmd.Context()), f.connect(cmd, f.connected, kinds)
 }
 
 // showProgress replaces the last line of a terminal. Whatever is written next overwrites it.

@@ -29,13 +29,15 @@ type Violation struct {
 	Severity ir.Severity `json:"severity"`
 	Action   ir.Action   `json:"action"`
 	Message  string      `json:"message"`
+	// Description is the policy's. An audit fills it in.
+	Description string `json:"description,omitempty"`
 }
 
 // Violations converts the evaluator's.
 func Violations(found []eval.Violation) []Violation {
 	violations := make([]Violation, len(found))
 	for i, v := range found {
-		violations[i] = Violation{v.Policy, v.Severity, v.Action, v.Message}
+		violations[i] = Violation{Policy: v.Policy, Severity: v.Severity, Action: v.Action, Message: v.Message}
 	}
 	return violations
 }

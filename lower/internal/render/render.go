@@ -24,6 +24,7 @@ const (
 	Mutation   Component = "mutation"
 	Validation Component = "validation"
 	Alerts     Component = "alerts"
+	Audit      Component = "audit"
 )
 
 // Group is objects that are read together, such as a policy and its bindings.
@@ -110,9 +111,11 @@ func withDefaults(own, defaults map[string]string) map[string]string {
 //
 // A resource that is Degraded fails its wave. The Issuer of the CA is that until its Secret exists,
 // so it follows the CA's Certificate. An autoscaler is that without metrics, so nothing waits for it.
+//
+// The audit follows the policies, since those in force before it was added would not know to admit it.
 func syncWave(component Component, kind, name string) int {
 	switch {
-	case kind == "HorizontalPodAutoscaler":
+	case kind == "HorizontalPodAutoscaler", component == Audit:
 		return 1
 	case kind == "Namespace", kind == "Issuer" && strings.HasSuffix(name, "-self-signed"), kind == "Certificate" && strings.HasSuffix(name, "-ca"):
 		return -6

@@ -1,38 +1,15 @@
 package webhook
 
 import (
-	"strings"
-
 	autoscalingv2 "k8s.io/api/autoscaling/v2"
 	corev1 "k8s.io/api/core/v1"
 	policyv1 "k8s.io/api/policy/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/util/intstr"
 	"k8s.io/utils/ptr"
 )
 
 const defaultCPUUtilization = 80
-
-func (d *deployment) ownNamespace() []runtime.Object {
-	builtIn := d.namespace == metav1.NamespaceDefault || strings.HasPrefix(d.namespace, "kube-")
-	if !ptr.Deref(d.CreateNamespace, !builtIn) {
-		return nil
-	}
-	return []runtime.Object{&corev1.Namespace{
-		TypeMeta: typeMeta("v1", "Namespace"),
-		ObjectMeta: metav1.ObjectMeta{
-			Name: d.namespace,
-			// Pruning a namespace would delete whatever else has come to live in it.
-			Annotations: map[string]string{
-				"argocd.argoproj.io/sync-options":   "Prune=false,Delete=false",
-				"kustomize.toolkit.fluxcd.io/prune": "disabled",
-				// Once the runtime is gone, the Namespace that stays would keep the Application OutOfSync.
-				"argocd.argoproj.io/compare-options": "IgnoreExtraneous",
-			},
-		},
-	}}
-}
 
 func (d *deployment) service() *corev1.Service {
 	return &corev1.Service{

@@ -17,6 +17,7 @@ import (
 	"admitc.dev/admitc/lower/internal/admission"
 	"admitc.dev/admitc/lower/internal/celgen"
 	"admitc.dev/admitc/lower/internal/validating"
+	"admitc.dev/admitc/lower/internal/workload"
 )
 
 const (
@@ -74,7 +75,7 @@ func (d *deployment) requireOneVersion(program *compiler.Program) {
 }
 
 // validation sends the runtime the requests that one of its policies may select.
-func (d *deployment) validation(own *Own) (*admissionv1.ValidatingWebhookConfiguration, error) {
+func (d *deployment) validation(own *workload.Own) (*admissionv1.ValidatingWebhookConfiguration, error) {
 	hook, err := d.validatingHook(own)
 	if err != nil {
 		return nil, err
@@ -103,7 +104,7 @@ func (d *deployment) validation(own *Own) (*admissionv1.ValidatingWebhookConfigu
 }
 
 // validatingHook returns the fields that withFailOpen works on, in the type that it takes.
-func (d *deployment) validatingHook(own *Own) (admissionv1.MutatingWebhook, error) {
+func (d *deployment) validatingHook(own *workload.Own) (admissionv1.MutatingWebhook, error) {
 	hook := admissionv1.MutatingWebhook{Name: validatingHookName, FailurePolicy: new(admissionv1.Ignore), TimeoutSeconds: new(int32(d.timeoutSeconds()))}
 	var matches []ir.Match
 	for _, policy := range d.program.Policies {
@@ -141,7 +142,7 @@ func (d *deployment) validatingHook(own *Own) (admissionv1.MutatingWebhook, erro
 	if err != nil {
 		return hook, err
 	}
-	skips, err := admission.Unless(own.exception(ir.Cluster, kinds, true), hook.Rules)
+	skips, err := admission.Unless(own.Outside(kinds), hook.Rules)
 	hook.MatchConditions = append([]admissionv1.MatchCondition{{Name: "some-policy-matches", Expression: text}}, skips...)
 	return hook, err
 }

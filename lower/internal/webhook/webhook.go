@@ -15,6 +15,7 @@ import (
 	"admitc.dev/admitc/compiler/runtime/eval"
 	"admitc.dev/admitc/compiler/runtime/ir"
 	"admitc.dev/admitc/compiler/spec"
+	"admitc.dev/admitc/lower/internal/workload"
 )
 
 // baseName is that of every object which there is just one of, without the instance.
@@ -38,13 +39,11 @@ type Runtime struct {
 	// Configuration brings requests to the mutations, and Validation to the policies.
 	Configuration, Validation []runtime.Object
 	Bundle                    []byte
-	// Own recognises Workload, and what controllers make of it.
-	Own *Own
 }
 
 // Lower returns the runtime for some of a program's mutations and policies. Without
-// any there is only an empty bundle.
-func Lower(program *compiler.Program, mutations []ir.Mutation, policies []ir.Policy) (Runtime, diag.List) {
+// any there is only an empty bundle. It adds the workload to own.
+func Lower(program *compiler.Program, mutations []ir.Mutation, policies []ir.Policy, own *workload.Own) (Runtime, diag.List) {
 	settings := program.Settings()
 	d := &deployment{
 		Webhook:   settings.Environment.Webhook,
@@ -63,7 +62,7 @@ func Lower(program *compiler.Program, mutations []ir.Mutation, policies []ir.Pol
 		d.pos = cmp.Or(d.pos, program.PolicyPos(policies[0].Name, eval.Whole))
 	}
 	if d.found = d.Check(); d.found.HasErrors() {
-		return Runtime{Own: &Own{}}, d.found
+		return Runtime{}, d.found
 	}
 	encoded, err := bundle.Encode(d.program)
 	if err != nil {
@@ -71,10 +70,10 @@ func Lower(program *compiler.Program, mutations []ir.Mutation, policies []ir.Pol
 	} else if len(encoded) > bundle.MaxSize {
 		d.found.Errorf(diag.Unsupported, d.pos, "the bundle has %d MiB, and the runtime reads up to %d", len(encoded)>>20, bundle.MaxSize>>20)
 	}
-	result := Runtime{Bundle: encoded, Own: &Own{}}
+	result := Runtime{Bundle: encoded}
 	d.requireOneVersion(program)
 	if hooks := d.hooks(); len(hooks)+len(policies) > 0 && !d.found.HasErrors() {
-		if err := d.complete(&result, hooks, program.IR().Unmutated); err != nil {
+		if err := d.complete(&result, own, hooks, program.IR().Unmutated); err != nil {
 			d.found.Errorf(diag.Unsupported, d.pos, "%v", err)
 		}
 	}
@@ -82,20 +81,20 @@ func Lower(program *compiler.Program, mutations []ir.Mutation, policies []ir.Pol
 }
 
 // complete adds the objects that bring requests to the bundle.
-func (d *deployment) complete(result *Runtime, hooks []*hook, unmutated []ir.Exception) error {
+func (d *deployment) complete(result *Runtime, own *workload.Own, hooks []*hook, unmutated []ir.Exception) error {
 	if !d.URL.Given() {
 		result.Workload = d.workload(result.Bundle)
 	}
-	if err := result.Own.describe(d.namespace, result.Workload); err != nil {
+	if err := own.Add(result.Workload); err != nil {
 		return err
 	}
 	if len(d.program.Policies) > 0 {
-		validation, err := d.validation(result.Own)
+		validation, err := d.validation(own)
 		if result.Validation = []runtime.Object{validation}; err != nil || len(hooks) == 0 {
 			return err
 		}
 	}
-	admitting := result.Own.Admit(ir.Program{Mutations: d.program.Mutations, Unmutated: unmutated})
+	admitting := own.Admit(ir.Program{Mutations: d.program.Mutations, Unmutated: unmutated})
 	configuration, err := d.configuration(hooks, admitting.Unmutated)
 	result.Configuration = []runtime.Object{configuration}
 	return err
@@ -129,13 +128,23 @@ func (d *deployment) workload(encoded []byte) []runtime.Object {
 		d.found.Errorf(diag.Unsupported, d.pos, "the runtime could not load the bundle: %v", err)
 		return nil
 	}
-	rights := rightsOf(d.program, evaluator.ReadsNamespaces())
-	configMap := d.configMap(encoded)
+	rights := workload.Rights{}
+	if evaluator.ReadsNamespaces() {
+		rights.Add("", []string{"namespaces"}, "get", "list", "watch")
+	}
+	if d.program.Uses(ir.VarAuthorizer) {
+		rights.Add("authorization.k8s.io", []string{"subjectaccessreviews"}, "create")
+	}
+	rights.AddInventory(d.program, "list", "watch")
+	file, err := workload.NewFile(d.meta(d.settings.Named("admitc-bundle")), "bundle.json", encoded, bundle.Digest(encoded))
+	if err != nil {
+		d.found.Errorf(diag.Unsupported, d.pos, "the bundle %v", err).Fix = "shorten the largest values or params, or run the webhook elsewhere with webhook.url"
+	}
 	return slices.Concat(
-		d.ownNamespace(),
-		d.identity(rights),
+		workload.Namespace(d.settings),
+		rights.Identity(d.meta(d.name)),
 		d.certificates(),
-		[]runtime.Object{configMap, d.service(), d.deployment(configMap, len(rights) > 0), d.disruptionBudget()},
+		[]runtime.Object{file.ConfigMap, d.service(), d.deployment(file, len(rights) > 0), d.disruptionBudget()},
 		d.autoscaler(),
 	)
 }

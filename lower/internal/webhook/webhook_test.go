@@ -21,6 +21,7 @@ import (
 	"admitc.dev/admitc/compiler/runtime/bundle"
 	"admitc.dev/admitc/compiler/spec"
 	"admitc.dev/admitc/lower/internal/webhook"
+	"admitc.dev/admitc/lower/internal/workload"
 )
 
 type lowered struct {
@@ -41,7 +42,7 @@ func lower(t *testing.T, settings string, mutations ...string) (l lowered) {
 	if program == nil {
 		return lowered{found: found}
 	}
-	served, found := webhook.Lower(program, program.IR().Mutations, nil)
+	served, found := webhook.Lower(program, program.IR().Mutations, nil, workload.NewOwn("admitc-system"))
 	l.workload, l.configuration, l.bundle, l.found = served.Workload, served.Configuration, served.Bundle, found
 	return l
 }
@@ -138,7 +139,7 @@ func TestTheRuntimeHasOnlyWhatItNeeds(t *testing.T) {
 	}
 	const policy = "---\n{apiVersion: admitc.dev/v1, kind: Policy, metadata: {name: p}, spec: {severity: LOW, match: {kinds: [Pod]}, checks: [{require: 'true', message: m}]}}"
 	program, _ := compiler.Compile([]spec.Source{{Name: "p.yaml", Content: []byte(policy)}}, compiler.Options{})
-	if served, found := webhook.Lower(program, nil, nil); len(served.Workload)+len(served.Configuration)+len(found) > 0 {
+	if served, found := webhook.Lower(program, nil, nil, workload.NewOwn("admitc-system")); len(served.Workload)+len(served.Configuration)+len(found) > 0 {
 		t.Errorf("without mutations there is %s %s %v", kinds(served.Workload), kinds(served.Configuration), found)
 	}
 }

@@ -1,10 +1,11 @@
-package webhook
+package workload
 
 import (
 	"regexp"
 	"slices"
 
 	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
@@ -14,14 +15,34 @@ import (
 	"admitc.dev/admitc/compiler/runtime/ir"
 )
 
-// Own recognises the objects that the runtime needs in order to start: those that
+// Own recognises the objects that admitc's programs need in order to start: those that
 // are emitted, and those that controllers make of them. No rule may keep them out,
 // or the runtime could never replace a Pod. A label proves nothing, so they are
 // known by namespace, kind and name, and by the content that could do harm.
 type Own struct {
 	namespace string
 	objects   []ownObject
+	// reporter is the user that keeps Reports, if there is one.
+	reporter string
 }
+
+// NewOwn starts with no objects. Those that have a namespace count only in this one.
+func NewOwn(namespace string) *Own { return &Own{namespace: namespace} }
+
+// Reports are the kinds that the scheduled audit writes.
+var Reports = []ir.Kind{
+	{Group: reportGroup, Kind: "PolicyReport", Resource: "policyreports", Scope: ir.Namespaced},
+	{Group: reportGroup, Kind: "ClusterPolicyReport", Resource: "clusterpolicyreports", Scope: ir.Cluster},
+}
+
+const reportGroup = "wgpolicyk8s.io"
+
+// AddReporter takes all of a service account's requests for Reports as our own.
+func (o *Own) AddReporter(account metav1.ObjectMeta) {
+	o.reporter = "system:serviceaccount:" + account.Namespace + ":" + account.Name
+}
+
+type fields = map[string]any
 
 type ownObject struct {
 	kind ir.Kind
@@ -33,14 +54,14 @@ type ownObject struct {
 
 const subject = "subject"
 
-func (o *Own) describe(namespace string, workload []runtime.Object) error {
-	o.namespace = namespace
+// Add takes emitted objects.
+func (o *Own) Add(workload []runtime.Object) error {
 	for _, object := range workload {
 		metadata, err := meta.Accessor(object)
 		if err != nil {
 			return err
 		}
-		if in := metadata.GetNamespace(); in != "" && in != namespace {
+		if in := metadata.GetNamespace(); in != "" && in != o.namespace {
 			continue // the rights to read in a namespace are judged like any other object there
 		}
 		content, err := runtime.DefaultUnstructuredConverter.ToUnstructured(object)
@@ -74,27 +95,33 @@ func (o *Own) addEmitted(group, kind, name string, namespaced bool, content fiel
 		o.add("discovery.k8s.io", "EndpointSlice", true, true, ownedBy("Service", celast.Snippet("owner.name == _0", celast.Literal(name))))
 	case "Certificate":
 		o.addForCertificate(name, content)
-	case "Deployment":
-		test = celast.And(test, o.addForDeployment(name, content))
+	case "Deployment", "CronJob":
+		test = celast.And(test, o.addForWorkload(kube.GroupKind{Group: group, Kind: kind}, name, content))
 	}
 	o.add(group, kind, namespaced, false, test)
 }
 
-// addForDeployment adds its children, and returns the condition on its own content.
-func (o *Own) addForDeployment(name string, content fields) *celast.Node {
-	containers, _, _ := unstructured.NestedSlice(content, "spec", "template", "spec", "containers")
+// addForWorkload adds the children of a Deployment or CronJob, and returns the condition on its own content.
+func (o *Own) addForWorkload(kind kube.GroupKind, name string, content fields) *celast.Node {
+	childTemplate := []string{"spec", "template"}
+	template := childTemplate
+	if kind.Kind == "CronJob" {
+		template = append([]string{"spec", "jobTemplate"}, childTemplate...)
+	}
+	containers, _, _ := unstructured.NestedSlice(content, slices.Concat(template, []string{"spec", "containers"})...)
 	container, _ := containers[0].(fields)
 	runsOnlyTheImage := func(pod *celast.Node) *celast.Node {
 		return celast.Snippet(`["initContainers", "containers", "ephemeralContainers"].all(list,
 			_0.?spec[?list].orValue([]).all(c, c.?image.orValue("") == _1))`, pod, celast.Literal(container["image"]))
 	}
-	pod := celast.Ident(subject)
-	template := pod.FindOr([]string{"spec", "template"}, celast.Dyn(celast.Map(nil, nil)))
-	o.add("apps", "ReplicaSet", true, true,
-		celast.And(ownedBy("Deployment", celast.Snippet("owner.name == _0", celast.Literal(name))), runsOnlyTheImage(template)))
-	ofReplicaSet := kube.NamedAsChild(kube.GroupKind{Group: "apps", Kind: "Deployment"}, regexp.QuoteMeta(name), celast.Snippet("owner.name"), pod)
-	o.add("", "Pod", true, true, celast.And(ownedBy("ReplicaSet", ofReplicaSet), runsOnlyTheImage(pod)))
-	return runsOnlyTheImage(template)
+	object := celast.Ident(subject)
+	podAt := func(path []string) *celast.Node { return object.FindOr(path, celast.Dyn(celast.Map(nil, nil))) }
+	lineage, _ := kube.LineageOf(kind)
+	o.add(lineage.Child.Group, lineage.Child.Kind, true, true,
+		celast.And(ownedBy(kind.Kind, celast.Snippet("owner.name == _0", celast.Literal(name))), runsOnlyTheImage(podAt(childTemplate))))
+	ofChild := kube.NamedAsChild(kind, regexp.QuoteMeta(name), celast.Snippet("owner.name"), object)
+	o.add("", "Pod", true, true, celast.And(ownedBy(lineage.Child.Kind, ofChild), runsOnlyTheImage(object)))
+	return runsOnlyTheImage(podAt(template))
 }
 
 // addForCertificate adds what cert-manager makes while it issues one.
@@ -128,7 +155,9 @@ func (o *Own) add(group, kind string, namespaced, derived bool, test *celast.Nod
 	if namespaced {
 		added.kind.Scope = ir.Namespaced
 	}
-	o.objects = append(o.objects, added)
+	if !slices.ContainsFunc(o.objects, func(known ownObject) bool { return known.kind == added.kind && known.test.String() == test.String() }) {
+		o.objects = append(o.objects, added)
+	}
 }
 
 // exception covers the objects of one scope that are of the kinds, if there are any.
@@ -154,7 +183,7 @@ func (o *Own) exception(scope ir.Scope, kinds []ir.Kind, deletes bool) []ir.Exce
 			emitted = append(emitted, test)
 			continue
 		}
-		if derived = append(derived, test); deletes || (object.kind.Kind != "Pod" && object.kind.Kind != "ReplicaSet") {
+		if derived = append(derived, test); deletes || !slices.Contains([]string{"Pod", "ReplicaSet", "Job"}, object.kind.Kind) {
 			sender = kube.ByController()
 		}
 	}
@@ -171,7 +200,23 @@ func (o *Own) exception(scope ir.Scope, kinds []ir.Kind, deletes bool) []ir.Exce
 	return []ir.Exception{exception}
 }
 
-// Admit returns the program with Exceptions for the runtime's objects. Mutations
+// reports covers the reporter's requests, if they can be of the kinds.
+func (o *Own) reports(kinds []ir.Kind) []ir.Exception {
+	if o.reporter == "" || !slices.ContainsFunc(Reports, func(report ir.Kind) bool { return slices.ContainsFunc(kinds, report.Overlaps) }) {
+		return nil
+	}
+	when := ir.NewExpr(celast.Snippet(`request.kind.group == _0 && request.userInfo.?username.orValue("") == _1`,
+		celast.Literal(reportGroup), celast.Literal(o.reporter)))
+	when.Total = true
+	return []ir.Exception{{Name: "audit-reports", Kinds: Reports, Match: ir.Match{When: when}}}
+}
+
+// Outside covers our own requests, for the kinds, that leaving out the namespace does not.
+func (o *Own) Outside(kinds []ir.Kind) []ir.Exception {
+	return append(o.exception(ir.Cluster, kinds, true), o.reports(kinds)...)
+}
+
+// Admit returns the program with Exceptions for our own objects. Mutations
 // leave them alone too, since a changed image would make them strangers.
 func (o *Own) Admit(program ir.Program) ir.Program {
 	if len(o.objects) == 0 {
@@ -187,19 +232,25 @@ func (o *Own) Admit(program ir.Program) ir.Program {
 				}
 			}
 		}
-		program.Unmutated = append(program.Unmutated, o.exception(scope, kinds, false)...)
+		if program.Unmutated = append(program.Unmutated, o.exception(scope, kinds, false)...); scope == ir.Cluster {
+			program.Unmutated = append(program.Unmutated, o.reports(kinds)...) // here kinds has those of every rule
+		}
 	}
 	program.Policies = slices.Clone(program.Policies)
 	for i := range program.Policies {
 		policy := &program.Policies[i]
+		if policy.Generated || slices.Contains(policy.On, ir.Scale) {
+			continue
+		}
+		var exceptions []ir.Exception
 		for _, scope := range []ir.Scope{ir.Namespaced, ir.Cluster} {
-			if policy.Generated || slices.Contains(policy.On, ir.Scale) || !o.mayMatch(scope, policy.Match) {
-				continue
+			if o.mayMatch(scope, policy.Match) {
+				exceptions = append(exceptions, o.exception(scope, policy.Kinds, slices.Contains(policy.Operations, ir.Delete))...)
 			}
-			for _, exception := range o.exception(scope, policy.Kinds, slices.Contains(policy.Operations, ir.Delete)) {
-				exception.Kinds = nil // When tests them
-				policy.Exceptions = append(slices.Clip(policy.Exceptions), exception)
-			}
+		}
+		for _, exception := range append(exceptions, o.reports(policy.Kinds)...) {
+			exception.Kinds = nil // When tests them
+			policy.Exceptions = append(slices.Clip(policy.Exceptions), exception)
 		}
 	}
 	return program
