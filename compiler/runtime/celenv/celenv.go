@@ -14,6 +14,7 @@ import (
 	"k8s.io/apiserver/pkg/cel/environment"
 	"k8s.io/apiserver/pkg/cel/library"
 
+	"admitc.dev/admitc/compiler/runtime/internal/celjson"
 	"admitc.dev/admitc/compiler/runtime/ir"
 )
 
@@ -45,7 +46,7 @@ func ForTarget(minor int) *cel.Env {
 
 var runtimeEnv = sync.OnceValue(func() *cel.Env {
 	return extend(environment.MustBaseEnvSet(version.MajorMinor(1, newestMinor)).StoredExpressionsEnv(),
-		cel.CustomTypeAdapter(jsonAdapter{}), havingFunction)
+		cel.CustomTypeAdapter(celjson.Adapter{}), havingFunction)
 })
 
 // Runtime returns the environment that evaluates the expressions of any target,
@@ -53,7 +54,7 @@ var runtimeEnv = sync.OnceValue(func() *cel.Env {
 func Runtime() *cel.Env { return runtimeEnv() }
 
 var unmeteredEnv = sync.OnceValue(func() *cel.Env {
-	env, err := cel.NewCustomEnv(cel.OptionalTypes(), cel.CustomTypeAdapter(jsonAdapter{}),
+	env, err := cel.NewCustomEnv(cel.OptionalTypes(), cel.CustomTypeAdapter(celjson.Adapter{}),
 		cel.CustomTypeProvider(Runtime().CELTypeProvider()), cel.FunctionDecls(slices.Collect(maps.Values(Runtime().Functions()))...))
 	if err != nil {
 		panic(fmt.Sprintf("the fixed CEL declarations clash: %v", err))
@@ -63,7 +64,12 @@ var unmeteredEnv = sync.OnceValue(func() *cel.Env {
 
 // Unmetered plans an expression that Runtime has checked, without the tracking
 // of cost, which takes longer than evaluation itself. The caller must bound the work.
-func Unmetered(checked *cel.Ast, options ...cel.ProgramOption) (cel.Program, error) {
+func Unmetered(checked *cel.Ast, options ...cel.ProgramOption) (_ cel.Program, err error) {
+	defer func() {
+		if cause := recover(); cause != nil { // cel-go builds constant maps now, and panics on a key of bytes
+			err = fmt.Errorf("invalid constant: %v", cause)
+		}
+	}()
 	return unmeteredEnv().Program(checked, append(options,
 		cel.EvalOptions(cel.OptOptimize), cel.OptimizeRegex(library.FindRegexOptimization, library.FindAllRegexOptimization))...)
 }

@@ -45,3 +45,10 @@ func TestLabelValueIsAlwaysValid(t *testing.T) {
 		}
 	}
 }
+
+func TestAConstantThatCannotBeBuiltIsAnError(t *testing.T) {
+	checked, _ := celenv.Runtime().Compile(`{b'key': 1}`)
+	if _, err := celenv.Unmetered(checked); err == nil {
+		t.Error("a map with a key of bytes was planned")
+	}
+}

@@ -5,6 +5,7 @@ import (
 	"github.com/google/cel-go/common/types"
 	"github.com/google/cel-go/common/types/ref"
 
+	"admitc.dev/admitc/compiler/runtime/internal/celjson"
 	"admitc.dev/admitc/compiler/runtime/ir"
 )
 
@@ -26,4 +27,4 @@ var havingFunction = cel.Function(ir.FuncHaving,
 		})))
 
 // JSON returns a value of a request as CEL sees it.
-func JSON(value any) ref.Val { return jsonAdapter{}.NativeToValue(value) }
+func JSON(value any) ref.Val { return celjson.Value(value) }

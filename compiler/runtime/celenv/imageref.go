@@ -7,6 +7,7 @@ import (
 	"github.com/google/cel-go/common/types"
 	"github.com/google/cel-go/common/types/ref"
 
+	"admitc.dev/admitc/compiler/runtime/internal/celjson"
 	"admitc.dev/admitc/compiler/runtime/internal/imageref"
 	"admitc.dev/admitc/compiler/runtime/ir"
 )
@@ -15,7 +16,7 @@ var imageRefFunction = cel.Function(ir.FuncImageRef,
 	cel.Overload("image_ref_string", []*cel.Type{cel.StringType}, cel.MapType(cel.StringType, cel.StringType),
 		cel.UnaryBinding(func(text ref.Val) ref.Val {
 			image := imageref.Split(string(text.(types.String))).Canonical()
-			return jsonAdapter{}.NativeToValue(map[string]any{
+			return celjson.Value(map[string]any{
 				"registry": image.Registry, "repository": image.Repository,
 				"tag": strings.TrimPrefix(image.Tag, ":"), "digest": strings.TrimPrefix(image.Digest, "@"),
 			})

@@ -8,6 +8,7 @@ import (
 	"github.com/google/cel-go/common/types/ref"
 	"github.com/google/cel-go/common/types/traits"
 
+	"admitc.dev/admitc/compiler/runtime/internal/celjson"
 	"admitc.dev/admitc/compiler/runtime/ir"
 )
 
@@ -23,5 +24,5 @@ var sortedKeysFunction = cel.Function(ir.FuncSortedKeys,
 				keys = append(keys, string(key))
 			}
 			slices.Sort(keys)
-			return types.NewStringList(jsonAdapter{}, keys)
+			return types.NewStringList(celjson.Adapter{}, keys)
 		})))

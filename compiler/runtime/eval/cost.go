@@ -33,14 +33,14 @@ var (
 
 func (s *scope) runWithinLimits(e *expression) (ref.Val, error) {
 	if len(s.sources) > 0 {
-		value, _, err := e.quick.Eval(s)
+		value, err := s.runUnmetered(e)
 		if s.spent.turns > maxTurns {
 			return nil, errTurns
 		}
 		return value, err
 	}
 	if s.spendOnEstimate() {
-		if value, _, err := e.quick.Eval(s); s.spent.estimated <= celconfig.PerCallLimit {
+		if value, err := s.runUnmetered(e); s.spent.estimated <= celconfig.PerCallLimit {
 			return value, err
 		}
 	}
@@ -58,6 +58,23 @@ func (s *scope) runWithinLimits(e *expression) (ref.Val, error) {
 	return value, err
 }
 
+// runUnmetered asks cel-go only where package direct gives up. The turns of that attempt do not count.
+func (s *scope) runUnmetered(e *expression) (ref.Val, error) {
+	outer := s.turnsAtHand
+	s.turnsAtHand = 0
+	defer func() { s.turnsAtHand = outer }()
+	if value := e.direct.Eval(s); value != nil {
+		return value, nil
+	}
+	if len(s.sources) > 0 {
+		s.spent.turns -= s.turnsAtHand
+	} else {
+		s.spent.estimated -= s.turnsAtHand * s.traversalCost
+	}
+	value, _, err := e.quick.Eval(s)
+	return value, err
+}
+
 // spendOnEstimate counts one traversal, and reports whether the estimate still serves.
 func (s *scope) spendOnEstimate() bool {
 	if s.traversalCost == 0 {
@@ -69,8 +86,9 @@ func (s *scope) spendOnEstimate() bool {
 	return s.spent.estimated <= celconfig.PerCallLimit
 }
 
-// spendOnTurn counts a turn of a loop, and reports whether the loop may go on unmetered.
-func (s *scope) spendOnTurn() bool {
+// Turn counts a turn of a loop, and reports whether the loop may go on unmetered.
+func (s *scope) Turn() bool {
+	s.turnsAtHand++
 	if len(s.sources) == 0 {
 		return s.spendOnEstimate()
 	}
@@ -118,7 +136,7 @@ func countIterations(checked *cel.Ast) cel.ProgramOption {
 type loopCondition struct{ interpreter.InterpretableV2 }
 
 func (c loopCondition) Exec(frame *interpreter.ExecutionFrame) ref.Val {
-	if s, _ := frame.ResolveName(scopeName); !s.(*scope).spendOnTurn() {
+	if s, _ := frame.ResolveName(scopeName); !s.(*scope).Turn() {
 		panic(errEstimated) // This is how cel-go unwinds an evaluation; Eval recovers.
 	}
 	return c.InterpretableV2.Exec(frame)

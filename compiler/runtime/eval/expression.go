@@ -8,11 +8,14 @@ import (
 	celconfig "k8s.io/apiserver/pkg/apis/cel"
 
 	"admitc.dev/admitc/compiler/runtime/celenv"
+	"admitc.dev/admitc/compiler/runtime/internal/direct"
 	"admitc.dev/admitc/compiler/runtime/ir"
 )
 
 // expression is compiled CEL, or the reason why there is none.
 type expression struct {
+	// direct is the quickest, and quick is for where that gives up.
+	direct  direct.Program
 	quick   cel.Program
 	metered func() (cel.Program, error)
 	err     error
@@ -39,7 +42,7 @@ func compile(source string) *expression {
 	if issues.Err() != nil {
 		return &expression{err: fmt.Errorf("invalid CEL: %w", issues.Err())}
 	}
-	e := &expression{}
+	e := &expression{direct: direct.Plan(checked)}
 	e.quick, e.err = celenv.Unmetered(checked, countIterations(checked))
 	e.metered = sync.OnceValues(func() (cel.Program, error) {
 		return celenv.Runtime().Program(checked, cel.InterruptCheckFrequency(celconfig.CheckFrequency))

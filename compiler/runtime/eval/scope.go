@@ -22,6 +22,8 @@ type scope struct {
 	variables    *variables
 	sources      []declared
 	spent        spending
+	// turnsAtHand counts the turns of the expression at hand, without those of the variables that it reads.
+	turnsAtHand uint64
 }
 
 // ResolveName makes a scope a CEL activation.
@@ -65,7 +67,10 @@ func objectOrNull(object map[string]any) any {
 }
 
 func (s *scope) evaluate(expr *ir.Expr) (ref.Val, error) {
-	e := s.cache.compiled(expr)
+	return s.evaluateCompiled(expr, s.cache.compiled(expr))
+}
+
+func (s *scope) evaluateCompiled(expr *ir.Expr, e *expression) (ref.Val, error) {
 	if e.err != nil {
 		return nil, e.err
 	}

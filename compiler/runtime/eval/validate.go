@@ -30,6 +30,7 @@ type policy struct {
 	matcher    matcher
 	exceptions exceptions
 	sources    []declared
+	variables  []variable
 }
 
 type override struct {
@@ -39,6 +40,10 @@ type override struct {
 
 func newPolicy(given *ir.Policy) (p policy, err error) {
 	p.Policy, p.sources = given, declare(given.Inventory)
+	p.variables = make([]variable, len(given.Variables))
+	for i := range given.Variables {
+		p.variables[i].Variable = &given.Variables[i]
+	}
 	if p.matcher, err = newMatcher(&given.Match); err != nil {
 		return p, err
 	}
@@ -143,7 +148,7 @@ func (p *policy) covers(request *Request) bool {
 func (p *policy) newScope(r *run, object map[string]any) *scope {
 	s := &scope{run: r, name: p.Name, object: object, sources: p.sources}
 	if len(p.Variables) > 0 {
-		s.variables = newVariables(s, p.Variables)
+		s.variables = newVariables(s, p.variables)
 	}
 	return s
 }

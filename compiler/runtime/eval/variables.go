@@ -1,7 +1,7 @@
 package eval
 
 import (
-	"slices"
+	"sync/atomic"
 
 	"github.com/google/cel-go/common/types"
 	"github.com/google/cel-go/common/types/ref"
@@ -10,31 +10,39 @@ import (
 	"admitc.dev/admitc/compiler/runtime/ir"
 )
 
+// variable remembers its compiled form, since finding that by a long source takes as long as evaluating it.
+type variable struct {
+	*ir.Variable
+	compiled atomic.Pointer[expression]
+}
+
 // variables is the CEL map of a policy's Variables, each evaluated on first use.
 // Only selecting from it has a meaning; otherwise it is an empty map.
 type variables struct {
 	traits.Mapper
 	scope   *scope
-	visible []ir.Variable
+	visible []variable
 	values  []ref.Val
 }
 
 var emptyMap = types.NewStringInterfaceMap(types.DefaultTypeAdapter, map[string]any{})
 
-func newVariables(s *scope, declared []ir.Variable) *variables {
+func newVariables(s *scope, declared []variable) *variables {
 	return &variables{Mapper: emptyMap, scope: s, visible: declared, values: make([]ref.Val, len(declared))}
 }
 
 func (v *variables) Find(key ref.Val) (ref.Val, bool) {
 	name, _ := key.(types.String)
-	i := slices.IndexFunc(v.visible, func(variable ir.Variable) bool { return variable.Name == string(name) })
-	if i < 0 {
-		return nil, false
+	for i := range v.visible {
+		if v.visible[i].Name != string(name) {
+			continue
+		}
+		if v.values[i] == nil {
+			v.values[i] = v.evaluate(i)
+		}
+		return v.values[i], true
 	}
-	if v.values[i] == nil {
-		v.values[i] = v.evaluate(i)
-	}
-	return v.values[i], true
+	return nil, false
 }
 
 // evaluate hides the item, the variable itself and those after it.
@@ -42,7 +50,10 @@ func (v *variables) evaluate(i int) ref.Val {
 	visible, item := v.visible, v.scope.item
 	v.visible, v.scope.item = visible[:i], nil
 	defer func() { v.visible, v.scope.item = visible, item }()
-	value, err := v.scope.evaluate(&visible[i].Expr)
+	if visible[i].compiled.Load() == nil {
+		visible[i].compiled.Store(v.scope.cache.compiled(&visible[i].Expr))
+	}
+	value, err := v.scope.evaluateCompiled(&visible[i].Expr, visible[i].compiled.Load())
 	if err != nil {
 		return types.WrapErr(err)
 	}
