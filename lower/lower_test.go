@@ -5,6 +5,7 @@ import (
 	"maps"
 	"path"
 	"slices"
+	"strconv"
 	"strings"
 	"testing"
 
@@ -109,6 +110,29 @@ func TestTheStreamIsInApplyOrder(t *testing.T) {
 		"-6 runtime", "-5 runtime", "-4 MutatingAdmissionPolicy", "-4 MutatingWebhookConfiguration", "-3 MutatingAdmissionPolicyBinding",
 		"-2 ValidatingAdmissionPolicy", "-1 ValidatingAdmissionPolicyBinding",
 	})
+}
+
+// In Argo CD a Degraded resource fails its wave, and one that is never pruned keeps the Application OutOfSync.
+func TestNoWaveWaitsForWhatOnlyALaterOneBrings(t *testing.T) {
+	output := build(t, "webhook: {image: example.org/w:1, autoscaling: {maxReplicas: 3}}, audit: {schedule: '@daily', image: example.org/a:1}",
+		mutation("label", "Pod", "set: metadata.labels.a, value: b"), policy("labelled", "HIGH", "Pod", hasLabels))
+	waves := map[string]int{}
+	for _, object := range output.Objects() {
+		metadata, _ := meta.Accessor(object)
+		kind, annotations := object.GetObjectKind().GroupVersionKind().Kind, metadata.GetAnnotations()
+		waves[kind+" "+metadata.GetName()], _ = strconv.Atoi(annotations["argocd.argoproj.io/sync-wave"])
+		if kind == "Namespace" {
+			expect(t, "the Namespace", annotations["argocd.argoproj.io/compare-options"], "IgnoreExtraneous")
+		}
+	}
+	const binding = "ValidatingAdmissionPolicyBinding admitc-deny.high.labelled"
+	for _, pair := range [][2]string{
+		{"Certificate admitc-webhook-ca", "Issuer admitc-webhook-ca"}, {binding, "HorizontalPodAutoscaler admitc-webhook"}, {binding, "CronJob admitc-audit"},
+	} {
+		if first, then := waves[pair[0]], waves[pair[1]]; first == 0 || then == 0 || first >= then {
+			t.Errorf("%s must come before %s: %v", pair[0], pair[1], waves)
+		}
+	}
 }
 
 func TestTheFolderListsEachOfItsFilesOnce(t *testing.T) {

@@ -8,6 +8,7 @@ import (
 	"maps"
 	"slices"
 	"strings"
+	"unicode"
 
 	authenticationv1 "k8s.io/api/authentication/v1"
 	"k8s.io/apimachinery/pkg/api/meta"
@@ -128,6 +129,9 @@ func (a *Admitter) kindOf(gvk schema.GroupVersionKind) *kube.Kind {
 // misspelling keeps an object that no server would take from passing for a custom
 // kind, which no rule would see.
 func misspelling(gvk schema.GroupVersionKind) error {
+	if strings.ContainsFunc(gvk.Group+gvk.Version+gvk.Kind, func(r rune) bool { return r > unicode.MaxASCII }) {
+		return fmt.Errorf("no server has the kind %+q in %+q: both are always ASCII", gvk.Kind, gvk.GroupVersion().String())
+	}
 	builtin := kube.NewCatalog(kube.Newest)
 	var inGroup []string
 	for _, known := range builtin.GroupKinds() {

@@ -3,6 +3,7 @@ package audit
 import (
 	"io"
 	"iter"
+	"strings"
 
 	"admitc.dev/admitc/cmd/internal/build"
 	"admitc.dev/admitc/cmd/internal/manifest"
@@ -72,7 +73,7 @@ func (f Files) readOne(path string, stdin io.Reader, yield func(Item) bool) bool
 		item := Item{Pos: object.Pos, Request: f.Request}
 		item.Request.Object = object.Content
 		if problem != nil {
-			item = Item{Pos: problem.Pos, Fault: problem.Message}
+			item = Item{Pos: problem.Pos, Fault: strings.TrimSuffix(problem.Message+"; "+problem.Fix, "; ")}
 		}
 		if !manifest.RefOf(object.Content).IsToolConfiguration() && !yield(item) {
 			return false

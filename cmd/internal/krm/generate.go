@@ -5,9 +5,8 @@ import (
 	"os"
 	"slices"
 
-	"sigs.k8s.io/kustomize/kyaml/kio/kioutil"
-
 	"sigs.k8s.io/kustomize/kyaml/kio"
+	"sigs.k8s.io/kustomize/kyaml/kio/kioutil"
 	"sigs.k8s.io/kustomize/kyaml/yaml"
 
 	"admitc.dev/admitc/cmd/internal/build"
@@ -16,7 +15,7 @@ import (
 )
 
 // generate puts the compiled objects in the place of the specs, and of their own
-// copies from an earlier run.
+// copies from an earlier run. A package keeps its specs, and loses what they no longer give.
 func (f *function) generate(compiled *build.Result) ([]*yaml.RNode, error) {
 	generated, err := (&kio.ByteReader{Reader: bytes.NewReader(compiled.Output.Stream()), OmitReaderAnnotations: true}).Read()
 	if err != nil {
@@ -28,7 +27,13 @@ func (f *function) generate(compiled *build.Result) ([]*yaml.RNode, error) {
 	}
 	var output []*yaml.RNode
 	for _, item := range f.items {
-		if item.isLocal() || (!compiler.IsSpec(item.Document) || isPackageFile(item.node)) && !isGenerated[identify(item.node)] {
+		goes := compiler.IsSpec(item.Document)
+		if isPackageFile(item.node) {
+			labels := item.node.GetLabels()
+			goes = labels["app.kubernetes.io/managed-by"] == "admitc" && labels["app.kubernetes.io/part-of"] == "admitc" &&
+				labels["admitc.dev/instance"] == compiled.Program.Settings().Instance
+		}
+		if item.isLocal() || !goes && !isGenerated[identify(item.node)] {
 			output = append(output, item.node)
 		}
 	}

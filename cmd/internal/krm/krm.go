@@ -17,6 +17,7 @@ import (
 	"admitc.dev/admitc/cmd/internal/build"
 	"admitc.dev/admitc/compiler"
 	"admitc.dev/admitc/compiler/diag"
+	"admitc.dev/admitc/compiler/document"
 	"admitc.dev/admitc/compiler/spec"
 )
 
@@ -91,8 +92,11 @@ func (f *function) configure(node *yaml.RNode) error {
 	if err != nil {
 		return err
 	}
+	if config.APIVersion == "v1" && config.Kind == "ConfigMap" { // kpt makes one of its KEY=VALUE arguments, even if there are none
+		return f.diagnose([]spec.Source{config.source}, config.DecodeNode(document.Field(config.Node, "data"), "data", &f.config))
+	}
 	if config.APIVersion != spec.APIVersion || config.Kind != "Compile" {
-		return fmt.Errorf("the functionConfig must be a Compile of %s, not %q of %q", spec.APIVersion, config.Kind, config.APIVersion)
+		return fmt.Errorf("the functionConfig must be a Compile of %s or a ConfigMap, not %q of %q", spec.APIVersion, config.Kind, config.APIVersion)
 	}
 	return f.diagnose([]spec.Source{config.source}, config.Decode(&f.config))
 }
