@@ -78,6 +78,9 @@ func CompileSet(set *spec.Set, options Options) (*Program, diag.List) {
 	all = append(all, judgeMalformed(&whole, func(d spec.Document) bool { return IsSpec(d) || slices.Contains(chosen, DialectOf(d)) })...)
 	checked, checking := check.Check(&whole, options)
 	program, proving := prove.Prove(checked)
+	if program != nil {
+		proving = append(proving, checked.RecordMutations(program.IR())...)
+	}
 	all = append(append(all, checking...), proving...).Sorted()
 	if all.HasErrors() || len(set.Broken) > 0 {
 		return nil, all

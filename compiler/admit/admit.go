@@ -136,7 +136,7 @@ func (a *Admitter) Admit(ctx context.Context, request Request) (*Result, error) 
 		for _, drift := range ad.drift() {
 			result.Mutations = append(result.Mutations, drift.Mutation)
 		}
-		if len(result.Mutations) > 0 {
+		if len(result.Mutations) > 0 || ad.isRecorded() {
 			result.Object = ad.projection()
 		}
 	}

@@ -38,7 +38,7 @@ func (ad *admission) drift() (all []Drift) {
 	if !slices.ContainsFunc(ad.events, func(event eval.Event) bool { return event.Kind == eval.StepChanged }) {
 		return nil
 	}
-	changes := objectdiff.ByKey(ad.kind.Schema, ad.defaulted, ad.final)
+	changes := objectdiff.ByKey(ad.kind.Schema, ad.seen(ad.defaulted), ad.seen(ad.final))
 	for _, event := range ad.events {
 		if event.Kind != eval.StepChanged {
 			continue
@@ -59,6 +59,20 @@ func (ad *admission) drift() (all []Drift) {
 		}
 	}
 	return all
+}
+
+// seen returns an object as rules see it.
+func (a *Admitter) seen(object map[string]any) map[string]any {
+	if a.program.RecordMutations {
+		return ir.WithoutRecord(object)
+	}
+	return object
+}
+
+// isRecorded reports whether the pass has added to ir.RecordAnnotation, as it does even for a change that defaulting takes back.
+func (ad *admission) isRecorded() bool {
+	record := func(object map[string]any) any { return ir.Value{Const: object}.Part(ir.RecordPath.Pattern()...).Const }
+	return ad.program.RecordMutations && !ir.Equal(record(ad.defaulted), record(ad.final))
 }
 
 // writes returns the paths of the edits of an event's step: all, or those with one of the ops.

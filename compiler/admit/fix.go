@@ -28,6 +28,7 @@ func (a *Admitter) Fix(ctx context.Context, request Request, templates bool) (*F
 	if err != nil {
 		return nil, err
 	}
+	ad.request.Unrecorded = true
 	inTemplate := func(c Change) bool { return len(ad.kind.PodPath) > 0 && c.path.Overlaps(ir.Fields(ad.kind.PodPath...)) }
 	fix := &Fix{From: ad.defaulted}
 	var leftOut []string

@@ -26,6 +26,7 @@ type Environment struct {
 	Instance           Text                        `spec:"instance"`
 	MutationBackend    Text                        `spec:"mutationBackend" enum:"Auto,Webhook,Native"`
 	ValidationLayout   Text                        `spec:"validationLayout" enum:"PerPolicy,Fused"`
+	RecordMutations    bool                        `spec:"recordMutations"`
 	Dialects           []Text                      `spec:"dialects" enum:"Kyverno,AdmissionPolicy"`
 	SeverityAnnotation Text                        `spec:"severityAnnotation"`
 	Workloads          []Workload                  `spec:"workloads"`

@@ -82,6 +82,7 @@ type analysis struct {
 	outermost Scope
 	variables map[string]Shape
 	seen      map[string]bool
+	trace     *Trace
 }
 
 func newAnalysis(scope Scope) *analysis {
@@ -93,6 +94,7 @@ func newAnalysis(scope Scope) *analysis {
 
 func (a *analysis) record(places []Place, shallow bool) {
 	for _, place := range places {
+		a.trace.record(place, shallow)
 		if key := fmt.Sprint(place, shallow, place.Local); !a.seen[key] {
 			a.seen[key] = true
 			a.Reads = append(a.Reads, ir.Read{Root: place.Root, Path: place.Path, Shallow: shallow, Local: place.Local})
@@ -157,6 +159,9 @@ func (a *analysis) elements(list Shape) Shape {
 
 func (a *analysis) shape(n *celast.Node, scope Scope) Shape {
 	var shape Shape
+	if a.trace != nil {
+		defer a.trace.enter(n)(&shape)
+	}
 	switch n.Kind {
 	case celast.IdentKind:
 		shape = scope.Names[n.Name]

@@ -62,6 +62,9 @@ func (t *table) selects(namespace, name string, own labelMap) bool {
 }
 
 func (t *table) newRow(namespace, name string, object map[string]any) *row {
+	if t.source.WithoutRecord {
+		object = ir.WithoutRecord(object)
+	}
 	r := &row{namespace: namespace, name: name}
 	r.decoded, _ = t.kept.of(object).(map[string]any)
 	for n, path := range t.source.Indexes {

@@ -52,22 +52,29 @@ func (e *Evaluator) Mutate(ctx context.Context, request *Request) (Mutated, erro
 	plan := &plan{run: run{ctx: ctx, request: request, cache: e.cache}}
 	candidates := e.ruleIndex.find(request)
 	plan.rules = make([]*rule, 0, len(candidates))
-	looksUp := false
 	for _, position := range candidates {
 		if script := e.rules[position].scriptFor(request); script != nil {
 			plan.rules = append(plan.rules, &e.rules[position])
 			plan.gated = plan.gated || script.gated
-			looksUp = looksUp || script.looksUp
+			plan.looksUp = plan.looksUp || script.looksUp
 		}
 	}
 	if len(plan.rules) > 0 && len(e.unmutated) > 0 &&
 		e.unmutated.coverWhole(&scope{run: &plan.run, object: request.Object}, subjectOf(request.Object)) {
 		return Mutated{Object: request.Object}, nil
 	}
-	if looksUp {
-		plan.fetchAnswers()
+	if e.program.RecordMutations {
+		return plan.mutateAndRecord()
 	}
-	pass := plan.newPass(request.Object, request.Trace)
+	return plan.mutate()
+}
+
+func (p *plan) mutate() (Mutated, error) {
+	if p.looksUp {
+		p.fetchAnswers()
+	}
+	request := p.request
+	pass := p.newPass(request.Object, request.Trace)
 	if err := pass.runAll(); err != nil {
 		return Mutated{}, err
 	}
@@ -83,8 +90,8 @@ func (e *Evaluator) Mutate(ctx context.Context, request *Request) (Mutated, erro
 // plan is the rules that may apply to a request.
 type plan struct {
 	run
-	rules []*rule
-	gated bool
+	rules          []*rule
+	gated, looksUp bool
 	// answers has what the providers said, and wanted what they are still to be asked.
 	answers map[question]Answer
 	wanted  map[string][]string

@@ -40,6 +40,8 @@ type Request struct {
 	Inventory *Inventory
 	// Authorize answers the authorizer's checks. Without it each has ErrNoAuthorizer.
 	Authorize authorizer.AuthorizerFunc
+	// Unrecorded leaves ir.RecordAnnotation as it is, for a CREATE that only stands in for a stored object.
+	Unrecorded bool
 	// Trace, if set, is told what happens.
 	Trace func(Event)
 }

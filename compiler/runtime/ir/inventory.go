@@ -25,6 +25,8 @@ type Source struct {
 	// Optional makes the list empty where the cluster does not serve the kind.
 	// Otherwise reading it fails there.
 	Optional bool `json:"optional,omitempty"`
+	// WithoutRecord passes each object through that function.
+	WithoutRecord bool `json:"withoutRecord,omitempty"`
 
 	// Fields are the parts of an object that the rule reads whole, and Tested those
 	// of which it reads only the presence, or the number of items. No other is kept.

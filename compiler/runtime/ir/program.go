@@ -14,6 +14,11 @@ type Program struct {
 	// Unmutated are the requests for which there is no pass, judged on the request
 	// as it comes. The API server judges them for the webhook, so no bundle has any.
 	Unmutated []Exception `json:"unmutated,omitempty"`
+	// RecordMutations hides RecordAnnotation from the pass, in the stored object too, and a map
+	// that holds nothing else. If the pass changes the object of a CREATE, the annotation becomes
+	// the sorted union, joined by commas, of the names that it held and those of the mutations
+	// that changed something. Otherwise it stays as it came. No Expr can tell that it is there.
+	RecordMutations bool `json:"recordMutations,omitempty"`
 	// Policies judge the result, and are sorted by name.
 	Policies  []Policy   `json:"policies,omitempty"`
 	Levels    Levels     `json:"levels,omitzero"`

@@ -53,6 +53,7 @@ func Lower(program *compiler.Program, mutations []ir.Mutation, policies []ir.Pol
 		program:   &ir.Program{Mutations: mutations, Providers: usedProviders(program.IR().Providers, mutations)},
 		posOf:     func(mutation string) diag.Pos { return program.MutationPos(mutation, eval.Whole) },
 	}
+	d.program.RecordMutations = program.IR().RecordMutations && len(mutations) > 0
 	d.pos = cmp.Or(d.Pos, settings.Environment.Name.Pos)
 	if len(mutations) > 0 {
 		d.pos = cmp.Or(d.pos, d.posOf(mutations[0].Name))
