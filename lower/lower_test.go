@@ -192,8 +192,18 @@ func TestFusedPoliciesShareAnObjectUntilTheyCouldExhaustItsBudget(t *testing.T) 
 		}
 		return counts
 	}
-	expect(t, "cheap policies", sizes(hasLabels), []int{12, 1})
-	expect(t, "policies that walk every variable", sizes(`forEach: "containers[*].env[*]", require: has(item.value), message: m`), []int{3, 3, 3, 3, 1})
+	// An object of several policies has one more validation, for the denial.
+	const quadratic = `require: 'object.metadata.labels.all(a, object.metadata.labels.all(b, a != b + "x"))'`
+	for check, want := range map[string][]int{
+		hasLabels: {13, 1},
+		`forEach: "containers[*]", require: has(item.image), message: m`:                                  {13, 1},
+		`forEach: "containers[*].env[*]", require: has(item.value), message: m`:                           {7, 7, 1},
+		`require: 'object.metadata.annotations["a"].matches("^(thirty bytes of|a pattern)")', message: m`: {7, 7, 1},
+		quadratic + `, message: {$cel: object.kind}`:                                                      {5, 5, 5, 1},
+		quadratic + `, message: m`: slices.Repeat([]int{1}, 13),
+	} {
+		expect(t, check, sizes(check), want)
+	}
 }
 
 func stagesOf(t *testing.T, specs ...string) int {

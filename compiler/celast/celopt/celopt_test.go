@@ -24,7 +24,8 @@ var grammar = map[byte][]string{
 	'B': {
 		"(B && B)", "(B || B)", "!(B)", "!(!(B))", "(B ? B : B)", "(B ? true : false)", "(B ? false : true)", "(V == V)", "(V != V)",
 		`(V == "a")`, `(object.s == "a" || object.s == "b" || B)`, `(V in ["a", "b"])`, "L.exists(x, B)", "L.all(y, B)", "(V in M)",
-		"has(object.m.a)", "object.flag", "true", "false",
+		"(object.list.all(x, B) && B && object.list.all(x, B))", "((object.flag || B) && (object.flag || B))",
+		`(object.s != "a" && object.s != 1 && B && object.s != "b" && object.s != 2)`, "has(object.m.a)", "object.flag", "true", "false",
 	},
 	'V': {
 		"dyn(dyn(V))", `dyn("a" + "b")`, `dyn(V + "a" + "b")`, "(!(B) ? V : V)", "dyn(M[V])", "dyn(M[?V].orValue(V))", "dyn(size(L))", "X", "X",
@@ -105,6 +106,7 @@ type define = func(string, *celast.Node) *celast.Node
 func TestAPassKeepsValuesAndFailures(t *testing.T) {
 	for name, pass := range map[string]func(*celast.Node, define) *celast.Node{
 		"Simplify": func(n *celast.Node, _ define) *celast.Node { return celopt.Simplify(n) },
+		"Factor":   func(n *celast.Node, _ define) *celast.Node { return celopt.Factor(n) },
 		"Share":    func(n *celast.Node, d define) *celast.Node { return celopt.Sharing{Define: d}.Share(n)[0] },
 		"Split":    func(n *celast.Node, d define) *celast.Node { return celopt.Splitting{Length: 20, Define: d}.Split(n) },
 	} {

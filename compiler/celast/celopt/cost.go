@@ -17,34 +17,57 @@ import (
 	"admitc.dev/admitc/compiler/runtime/ir"
 )
 
-// Sizes describes the object on which a cost is estimated. It gives the length of the list, map or string in a field,
-// which is nested if it lies inside an item of a list.
-type Sizes func(field string, nested bool) uint64
+// Sizes describes the object on which a cost is estimated, by the length of each list, map or string in it.
+type Sizes func(Operand) uint64
+
+// Operand is a value whose length an expression's cost depends on.
+type Operand struct {
+	// Field is the last name on the way to the value, and Parent the one before. One that is computed is empty.
+	Field, Parent string
+	// Nested says that the value lies inside an item of a list.
+	Nested bool
+	// Walked says that a loop runs over the value. Any other may be a string.
+	Walked bool
+}
 
 // Large is an object that people do write: a Pod of 50 containers with 100 variables each.
-func Large(field string, _ bool) uint64 {
+func Large(o Operand) uint64 {
 	switch {
-	case field == "env":
+	case o.Field == "env":
 		return 100
-	case field == "initContainers", field == "ephemeralContainers":
+	case isRare(o.Field):
 		return 5
-	case strings.Contains(strings.ToLower(field), "containers"):
+	case strings.Contains(strings.ToLower(o.Field), "containers"):
 		return 50
 	}
 	return 30
 }
 
-// Huge is an object on which any loop over one list inside a loop over another reaches MaxCost.
-func Huge(_ string, nested bool) uint64 {
-	if nested {
+func isRare(field string) bool { return field == "initContainers" || field == "ephemeralContainers" }
+
+// Huge is an object about as large as the server stores. On it, any loop over one list inside a loop over another
+// reaches MaxCost, and a megabyte of data or annotations may be one value or a thousand.
+func Huge(o Operand) uint64 {
+	switch {
+	case o.Walked && (o.Nested || isRare(o.Field)):
 		return 20
+	case o.Walked, o.Field == "":
+		return 1000
+	case slices.Contains([]string{"data", "binaryData", "annotations"}, o.Parent):
+		return 1_000_000
 	}
-	return 1000
+	return 100
 }
 
 // Estimate is the most that a checked expression costs on such an object, by the API server's own model.
 func (s Sizes) Estimate(checked *cel.Ast) uint64 {
-	estimate, err := celenv.Runtime().EstimateCost(checked, estimator{&library.CostEstimator{SizeEstimator: sizeEstimator{s}}})
+	sizes := sizeEstimator{s, map[int64]bool{}}
+	ast.PreOrderVisit(checked.NativeRep().Expr(), ast.NewExprVisitor(func(e ast.Expr) {
+		if e.Kind() == ast.ComprehensionKind {
+			sizes.noteWalked(e.AsComprehension().IterRange())
+		}
+	}))
+	estimate, err := celenv.Runtime().EstimateCost(checked, estimator{&library.CostEstimator{SizeEstimator: sizes}})
 	if err != nil {
 		return MaxCost
 	}
@@ -70,46 +93,62 @@ func (e estimator) EstimateCallCost(function, overload string, target *checker.A
 	return e.CostEstimator.EstimateCallCost(function, overload, target, args)
 }
 
-type sizeEstimator struct{ sizes Sizes }
+type sizeEstimator struct {
+	sizes  Sizes
+	walked map[int64]bool
+}
+
+// noteWalked takes in the range of a loop, and the operands from which cel-go works out its length.
+func (e sizeEstimator) noteWalked(list ast.Expr) {
+	e.walked[list.ID()] = true
+	if call := list.AsCall(); call.FunctionName() == operators.Conditional || call.FunctionName() == operators.Add {
+		for _, operand := range call.Args() {
+			e.noteWalked(operand)
+		}
+	}
+}
 
 func (sizeEstimator) EstimateCallCost(string, string, *checker.AstNode, []checker.AstNode) *checker.CallEstimate {
 	return nil
 }
 
 func (e sizeEstimator) EstimateSize(element checker.AstNode) *checker.SizeEstimate {
-	kind := element.Type().Kind()
-	switch kind {
+	switch element.Type().Kind() {
 	case types.BoolKind, types.IntKind, types.UintKind, types.DoubleKind, types.NullTypeKind:
 		return new(checker.FixedSizeEstimate(1))
 	}
-	var field, root string
+	operand := Operand{Nested: true}
 	if element.Expr() != nil { // the library also asks about a list's items
-		field, root = origin(element.Expr())
+		operand = origin(element.Expr())
+		operand.Walked = e.walked[element.Expr().ID()]
 	}
-	nested := !slices.Contains([]string{ir.VarObject, ir.VarOldObject, ir.VarNamespace, ir.VarVariables}, root)
-	return &checker.SizeEstimate{Max: e.sizes(field, nested || kind == types.StringKind)}
+	return &checker.SizeEstimate{Max: e.sizes(operand)}
 }
 
-// origin returns the field that an expression hands on, and the name that it is read from. The estimator's own paths
-// end at the first optional.
-func origin(e ast.Expr) (field, root string) {
+// origin returns the field that an expression hands on. The estimator's own paths end at the first optional.
+func origin(e ast.Expr) Operand {
+	field := func(holder ast.Expr, name string) Operand {
+		parent := origin(holder)
+		return Operand{Field: name, Parent: parent.Field, Nested: parent.Nested}
+	}
 	switch e.Kind() {
 	case ast.IdentKind:
-		return "", e.AsIdent()
+		isRoot := slices.Contains([]string{ir.VarObject, ir.VarOldObject, ir.VarNamespace, ir.VarVariables}, e.AsIdent())
+		return Operand{Field: e.AsIdent(), Nested: !isRoot}
 	case ast.SelectKind:
-		_, root = origin(e.AsSelect().Operand())
-		return e.AsSelect().FieldName(), root
+		return field(e.AsSelect().Operand(), e.AsSelect().FieldName())
+	case ast.ComprehensionKind:
+		return origin(e.AsComprehension().IterRange())
 	case ast.CallKind:
 		switch call := e.AsCall(); call.FunctionName() {
-		case "orValue", "value":
+		case "orValue", "value", "lowerAscii", "upperAscii", "trim":
 			return origin(call.Target())
-		case "dyn", "optional.ofNonZeroValue":
-			return origin(call.Args()[0])
+		case "dyn", "optional.ofNonZeroValue", ir.FuncSortedKeys, operators.Conditional:
+			return origin(call.Args()[len(call.Args())-1])
 		case operators.OptSelect, operators.OptIndex, operators.Index:
-			_, root = origin(call.Args()[0])
 			name, _ := call.Args()[1].AsLiteral().(types.String)
-			return string(name), root
+			return field(call.Args()[0], string(name))
 		}
 	}
-	return "", ""
+	return Operand{Nested: true}
 }

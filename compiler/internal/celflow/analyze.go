@@ -52,7 +52,23 @@ type Facts struct {
 	// MapWalks are the macros that make a list from a map.
 	MapWalks []*celast.Node
 
-	types map[*celast.Node]kube.Type
+	types map[*celast.Node]held
+}
+
+// held is what the schemas say of a node's value.
+type held struct {
+	kube.Type
+	mayBeNull bool
+}
+
+// note keeps what is true of each place where the node stands.
+func note(types map[*celast.Node]held, n *celast.Node, here held) {
+	if before, seen := types[n]; seen {
+		if here.mayBeNull = here.mayBeNull || before.mayBeNull; here.Type != before.Type {
+			here.Type = kube.Any
+		}
+	}
+	types[n] = here
 }
 
 // Access is a plain read of a field of Parent.
@@ -87,7 +103,7 @@ type analysis struct {
 
 func newAnalysis(scope Scope) *analysis {
 	return &analysis{
-		Facts:     Facts{Faults: map[*celast.Node]string{}, Tested: map[string]bool{}, Guarded: map[string]bool{}, types: map[*celast.Node]kube.Type{}},
+		Facts:     Facts{Faults: map[*celast.Node]string{}, Tested: map[string]bool{}, Guarded: map[string]bool{}, types: map[*celast.Node]held{}},
 		outermost: scope, variables: map[string]Shape{}, seen: map[string]bool{},
 	}
 }
@@ -181,7 +197,7 @@ func (a *analysis) shape(n *celast.Node, scope Scope) Shape {
 	default:
 		a.readParts(n, scope)
 	}
-	a.types[n] = shape.Type()
+	note(a.types, n, held{shape.Type(), slices.ContainsFunc(shape.Places, func(p Place) bool { return p.Schema.NullWhenAbsent })})
 	return shape
 }
 

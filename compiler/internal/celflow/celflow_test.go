@@ -58,7 +58,7 @@ func TestReadsAreAsNarrowAsIsSafe(t *testing.T) {
 	}
 }
 
-func evaluate(t *testing.T, node *celast.Node, object map[string]any) (isTrue bool, err error) {
+func compiled(t *testing.T, node *celast.Node) func(object map[string]any) (isTrue bool, err error) {
 	t.Helper()
 	checked, issues := celenv.ForTarget(int(kube.Oldest)).Compile(node.String())
 	if issues.Err() != nil {
@@ -68,12 +68,14 @@ func evaluate(t *testing.T, node *celast.Node, object map[string]any) (isTrue bo
 	if err != nil {
 		t.Fatal(err)
 	}
-	result, _, err := program.Eval(map[string]any{ir.VarObject: object, ir.VarOldObject: nil})
-	return err == nil && result.Value() == true, err
+	return func(object map[string]any) (bool, error) {
+		result, _, err := program.Eval(map[string]any{ir.VarObject: object, ir.VarOldObject: nil})
+		return err == nil && result.Value() == true, err
+	}
 }
 
 func TestAGuardedConditionIsFalseExactlyWhereItWasNotTrue(t *testing.T) {
-	values := []any{nil, true, false, "a", int64(2), []any{}, []any{"a"}, []any{map[string]any{"b": "a"}, "c"}, map[string]any{"b": "a"}}
+	values := []any{nil, true, false, "a", "aaaa", "2", int64(2), []any{}, []any{"a"}, []any{map[string]any{"b": "a"}, "c"}, map[string]any{"b": "a"}}
 	objects := []map[string]any{{}}
 	for _, x := range values {
 		objects = append(objects, map[string]any{"x": x})
@@ -86,18 +88,40 @@ func TestAGuardedConditionIsFalseExactlyWhereItWasNotTrue(t *testing.T) {
 		`object.x ? object.y > 1 : object.y.startsWith("a")`: true, `"a" in object.x || has(object.y.b)`: true,
 		`object.x.exists(i, i.b == "a")`: true, `!object.x.all(i, i.b == "c")`: true, `size(object.x) < 2`: true,
 		`object.?z.orValue(object.y).matches("^a")`: true, `oldObject.x == object.x`: true,
-		`int(object.x) > 1`: false, `object.x.matches(object.y)`: false, `object.x[object.y] == "a"`: false,
+		`quantity(object.x).isLessThan(quantity("3"))`: true, `size(object.x) < object.y`: true, `object.x ? object.y.b == "a" : true`: true,
+		`object.x.all(k, object.x[k].startsWith("a"))`: false, `object.x.all(k, object.y.all(k, object.x[k] == "a"))`: false,
+		`object.x == object.y`: true, `int(object.x) > 1`: false, `object.x.matches(object.y)`: false, `object.x[object.y] == "a"`: false,
 	} {
 		original := celast.Snippet(text)
 		guarded, total := celflow.Holds(original, celflow.Scope{Names: map[string]celflow.Shape{}})
 		if total != wantTotal {
 			t.Errorf("%s: total = %v", text, total)
 		}
+		surely := celflow.Surely(original, 3)
+		isTrue, holds, surelyHolds := compiled(t, original), compiled(t, guarded), compiled(t, surely)
 		for _, object := range objects {
-			want, _ := evaluate(t, original, object)
-			if got, err := evaluate(t, guarded, object); got != want || (total && err != nil) {
+			want, _ := isTrue(object)
+			if got, err := surelyHolds(object); err != nil || got && !want {
+				t.Errorf("%s on %v is %v, but\n%s is %v, %v", text, object, want, surely, got, err)
+			}
+			if got, err := holds(object); got != want || (total && err != nil) {
 				t.Errorf("%s on %v is %v, but\n%s is %v, %v", text, object, want, guarded, got, err)
 			}
+		}
+	}
+}
+
+func TestSurelyGivesUpOnlyOnWhatItCannotBound(t *testing.T) {
+	object := map[string]any{"metadata": map[string]any{"name": "long", "labels": map[string]any{"a": "b"}}, "spec": map[string]any{"containers": nil}}
+	for text, want := range map[string]bool{
+		`object.metadata.labels.all(k, object.metadata.labels[k].startsWith("b"))`: true,
+		`object.metadata.name == "long" || int(object.metadata.name) > 1`:          true,
+		`object.metadata.name.startsWith("l")`:                                     false,
+		`size(object.spec.containers) == 0`:                                        false,
+	} {
+		surely := celflow.Surely(celast.Snippet(text), 3, podScope())
+		if got, err := compiled(t, surely)(object); got != want || err != nil {
+			t.Errorf("%s becomes %s, which is %v, %v", text, surely, got, err)
 		}
 	}
 }

@@ -94,6 +94,7 @@ func (c *checker) guardBreakGlass() {
 		return ir.Policy{
 			Name: name, Action: action, Kinds: irKinds(anyKind), On: guardedParts, Operations: []ir.Operation{ir.Create, ir.Update},
 			Match:     ir.Match{ExcludeNamespaces: c.Settings.ExcludeNamespaces, When: totalExpr(reason.Call("hasValue"))},
+			FastPath:  ir.FastPath{Compliant: totalExpr(celast.Not(reason.Call("hasValue")))},
 			Variables: variables, Checks: []ir.Check{{On: guardedParts, Require: require, Message: message}},
 		}
 	}

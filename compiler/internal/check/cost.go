@@ -22,10 +22,10 @@ func (s *exprContext) warnOfCost(node *celast.Node, once uint64) {
 
 // assumedLength is how many items a list of a large object has, given one of them.
 func assumedLength(item celflow.Shape) float64 {
-	length := celopt.Large("", false)
+	length := celopt.Large(celopt.Operand{})
 	for _, place := range item.Places {
 		if len(place.Path) > 1 {
-			length = max(length, celopt.Large(place.Path[len(place.Path)-2].Field, false))
+			length = max(length, celopt.Large(celopt.Operand{Field: place.Path[len(place.Path)-2].Field}))
 		}
 	}
 	return float64(length)

@@ -33,19 +33,21 @@ func (p *policy) inlinedIfSmall(node *celast.Node) (inlined *celast.Node, fits b
 	return inlined, fits
 }
 
-// limitIgnoredFailures refuses what would let a violation pass under failurePolicy: Ignore.
-// The API server cannot tell the failure of a check from that of something which excuses it.
+// limitIgnoredFailures refuses what would let a violation pass under failurePolicy: Ignore, or hide that the stored
+// object has one. The API server cannot tell the failure of a check from that of something which excuses it.
 func (p *policy) limitIgnoredFailures(compiled *ir.Policy) {
-	if !compiled.IgnoreFailures || len(compiled.Inventory) > 0 {
+	pos, effect, instead := p.FailurePolicy.Pos, "failurePolicy: Ignore that would excuse the object from", "failurePolicy: Fail"
+	switch {
+	case !compiled.IgnoreFailures && !compiled.AllowViolating, len(compiled.Inventory) > 0:
 		return
-	}
-	if compiled.AllowViolating {
-		p.Errorf(diag.Unsupported, p.FailurePolicy.Pos, "failurePolicy: Ignore does not go with existing: AllowViolating").Names = []string{p.name}
+	case !compiled.IgnoreFailures:
+		pos, effect, instead = p.Existing.Pos, "existing: AllowViolating that would hide whether the stored object violates", "existing: Allow"
+	case compiled.AllowViolating:
+		p.Errorf(diag.Unsupported, pos, "failurePolicy: Ignore does not go with existing: AllowViolating").Names = []string{p.name}
 	}
 	refuse := func(exception ir.Exception) {
-		refusal := p.Errorf(diag.Unsupported, p.FailurePolicy.Pos,
-			"a condition of the Exception %s can fail, and under failurePolicy: Ignore that would excuse the object from %s", exception.Name, p.name)
-		refusal.Names, refusal.Fix = []string{p.name, exception.Name}, "simplify the condition, or use failurePolicy: Fail"
+		refusal := p.Errorf(diag.Unsupported, pos, "a condition of the Exception %s can fail, and under %s %s", exception.Name, effect, p.name)
+		refusal.Names, refusal.Fix = []string{p.name, exception.Name}, "simplify the condition, or use "+instead
 	}
 	for _, exception := range compiled.Exceptions {
 		if when := exception.Match.When; when != nil && !when.Total {

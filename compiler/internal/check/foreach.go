@@ -18,6 +18,8 @@ const nameKey = "key"
 type walk struct {
 	list    *celast.Node
 	overMap bool
+	// whole is the list or map as the object has it, and filter what is asked of its item c.
+	whole, filter *celast.Node
 }
 
 // loops returns the lists that forEach walks, outermost first.
@@ -50,10 +52,13 @@ func (p *policy) loops(check spec.Check, at *exprContext) ([]walk, bool) {
 		// Without a schema, only the use of key tells a map from a list.
 		selector, held := rest[end-1].Items, k.schemaAt(whole).Type
 		if held == kube.Map || (held == kube.Any && end == len(rest) && selector.Where == nil && selector.Index == nil && p.usesKey(check)) {
-			loops, from, start = append(loops, walk{entriesOf(from, rest[start:end-1].Pattern()), true}), celast.Ident(ir.VarItem), end
+			entries := from.FindOr(rest[start:end-1].Pattern(), emptyMap)
+			loops, from, start = append(loops, walk{list: entriesOf(entries), overMap: true, whole: entries}), celast.Ident(ir.VarItem), end
 			continue
 		}
-		list := listAt(from, rest[start:end-1].Pattern(), slices.ContainsFunc(at.envs, func(v *kindEnv) bool { return v.kind.mayBeNull(whole) }))
+		fields := rest[start : end-1].Pattern()
+		mayBeNull := !from.IsIdent(nameJudged) && slices.ContainsFunc(at.envs, func(v *kindEnv) bool { return v.kind.mayBeNull(whole) })
+		list := listAt(from, fields, mayBeNull)
 		if selector.Index != nil {
 			list = celast.Snippet("size(_0) > _1 ? [_0[_1]] : []", list, celast.Literal(*selector.Index))
 		}
@@ -64,7 +69,7 @@ func (p *policy) loops(check spec.Check, at *exprContext) ([]walk, bool) {
 		if !filter.IsBool(true) {
 			list = list.Call("filter", celast.Ident("c"), filter)
 		}
-		loops, from, start = append(loops, walk{list: list}), celast.Ident(ir.VarItem), end
+		loops, from, start = append(loops, walk{list: list, whole: listAt(from, fields, false), filter: selects(selector, "c")}), celast.Ident(ir.VarItem), end
 	}
 	return loops, true
 }
@@ -124,8 +129,8 @@ func (k kind) resolveWalk(path spec.Path) (ir.Path, *diag.Diagnostic) {
 }
 
 // entriesOf lists a map's entries by their keys.
-func entriesOf(from *celast.Node, fields []string) *celast.Node {
-	return celast.Snippet(ir.FuncSortedKeys+`(_0).map(name, [dyn(name), dyn(_0[name])])`, celast.Dyn(from.FindOr(fields, emptyMap)))
+func entriesOf(entries *celast.Node) *celast.Node {
+	return celast.Snippet(ir.FuncSortedKeys+`(_0).map(name, [dyn(name), dyn(_0[name])])`, celast.Dyn(entries))
 }
 
 // usesKey reports whether one of a check's expressions has the name key.

@@ -115,6 +115,7 @@ func (p *policy) compile(kinds []kind, onScale bool) (ir.Policy, []*kindEnv) {
 		compiled.Unchanged = unchanged(at, onScale)
 	}
 	if !onScale {
+		compiled.FastPath = p.fastPath(&compiled, at)
 		excuseMissingTemplates(&compiled, at)
 		compiled.Exceptions = append(compiled.Exceptions, p.exemptions(&compiled, at, exceptions)...)
 	}

@@ -42,7 +42,22 @@ type Policy struct {
 	// IgnoreFailures makes a failing expression no violation: its item is then
 	// no offender, and a failing Match.When matches nothing.
 	IgnoreFailures bool `json:"ignoreFailures,omitempty"`
+	// FastPath changes no outcome, and a back end may ignore it.
+	FastPath FastPath `json:"-"`
 }
+
+// FastPath has cheap conditions under which a policy passes a CREATE or UPDATE of the main resource. Neither
+// can fail, nor reads the namespace or the authorizer. One that is nil is never true.
+type FastPath struct {
+	// Untouched implies Unchanged. It compares whole fields, without a loop.
+	Untouched *Expr
+	// Compliant implies that Match.When is false, or that no check finds an offender. Its cost grows only
+	// with the lists that its all and exists macros run over, since it is false for a string beyond MaxFastText.
+	Compliant *Expr
+}
+
+// MaxFastText is the length up to which FastPath reads through a string.
+const MaxFastText = 256
 
 // Variable is a named expression.
 type Variable struct {

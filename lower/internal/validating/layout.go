@@ -3,6 +3,7 @@ package validating
 import (
 	"cmp"
 	"fmt"
+	"slices"
 	"strings"
 
 	"admitc.dev/admitc/compiler/runtime/ir"
@@ -11,7 +12,7 @@ import (
 )
 
 // batch is the policies that share a ValidatingAdmissionPolicy. They have the
-// same severity, or action, and meet the same requests.
+// same severity, or action, and meet the same requests, but for added ephemeral containers.
 type batch struct {
 	name     string
 	fused    bool
@@ -44,6 +45,11 @@ func (b batch) severity() string {
 
 func (b batch) subject() celgen.Subject { return subjectOf(b.policies[0]) }
 
+// widest returns a policy that meets all of the batch's requests.
+func (b batch) widest() *ir.Policy {
+	return slices.MaxFunc(b.policies, func(p, q *ir.Policy) int { return len(p.On) - len(q.On) })
+}
+
 func alone(policy *ir.Policy) batch {
 	return batch{name: admission.Name(policy.Name), policies: []*ir.Policy{policy}}
 }
@@ -54,7 +60,12 @@ func fuse(policies []*ir.Policy) []batch {
 	var scopes []string
 	members := map[string][]*ir.Policy{}
 	for _, policy := range policies {
-		scope := admission.Key(policy.Severity, policy.Action, policy.Kinds, Rules(policy))
+		// That a policy leaves out ephemeral containers is worth no object of its own.
+		widened := *policy
+		if at := slices.Index(policy.On, ir.Resize); at >= 0 && !slices.Contains(policy.On, ir.EphemeralContainers) {
+			widened.On = slices.Insert(slices.Clone(policy.On), at, ir.EphemeralContainers)
+		}
+		scope := admission.Key(policy.Severity, policy.Action, policy.Kinds, Rules(&widened))
 		if policy.IgnoreFailures {
 			scope += " ignoring failures"
 		}

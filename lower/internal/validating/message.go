@@ -15,6 +15,8 @@ const (
 	// warningLimit keeps a warning, with the server's preface, inside the 4,096
 	// characters past which it would be cut to 256.
 	warningLimit = 3500
+	// sharedLimit is what the texts in one denial share, less room for what stands between them.
+	sharedLimit = 4600
 
 	separator = "; "
 	ellipsis  = " ..."
@@ -43,8 +45,11 @@ func cut(message string, limit int) string {
 // all of the text's extra bytes, or at worst for the widest characters.
 func text(heading string, offenders *celast.Node, limit int) *celast.Node {
 	room := limit - len(ellipsis)
-	return celast.Snippet(`[_0 + _1.join(_2).findAll("[^[:cntrl:]]+").join(" ")].map(text,
-		size(bytes(text)) <= _3 ? text : text.substring(0, [_4 + size(text) - size(bytes(text)), _5].max()) + _6)[0]`,
-		celast.Literal(heading), offenders, celast.Literal(separator),
-		celast.Literal(limit), celast.Literal(room), celast.Literal(room/utf8.UTFMax), celast.Literal(ellipsis))
+	line := celast.Snippet(`_0.join(_1).findAll("[^[:cntrl:]]+").join(" ")`, offenders, celast.Literal(separator))
+	if heading != "" {
+		line = celast.Add(celast.Literal(heading), line)
+	}
+	return celast.Snippet(`[_0].map(text,
+		size(bytes(text)) <= _1 ? text : text.substring(0, [_2 + size(text) - size(bytes(text)), _3].max()) + _4)[0]`,
+		line, celast.Literal(limit), celast.Literal(room), celast.Literal(room/utf8.UTFMax), celast.Literal(ellipsis))
 }

@@ -11,6 +11,11 @@ import (
 	"admitc.dev/admitc/lower/internal/celgen"
 )
 
+var (
+	subresource = celgen.Request.FindOr([]string{"subResource"}, celast.Literal(ir.MainResource))
+	isUpdate    = celgen.OneOf(celgen.Request.Select("operation"), ir.Update)
+)
+
 func subjectOf(policy *ir.Policy) celgen.Subject {
 	subject := celgen.Subject{
 		Object: celgen.Object, Kinds: policy.Kinds,

@@ -56,11 +56,11 @@ func Lower(program *ir.Program, fused bool) ([]render.Group, []error) {
 // cannot tell the regions apart, it makes one for each action, which asks in CEL.
 func (b batch) lower(t tiers) ([]runtime.Object, error) {
 	if regions := t.regions(b.subject()); regions != nil {
-		limit := denialLimit
-		if slices.ContainsFunc(regions, func(r region) bool { return r.action == ir.Warn }) {
-			limit = warningLimit
+		var actions []ir.Action
+		for _, region := range regions {
+			actions = append(actions, region.action)
 		}
-		policy, err := b.policy(b.objectName(), limit, &celgen.Variables{}, celgen.True)
+		policy, err := b.policy(b.objectName(), t, slices.Compact(actions), false)
 		if err != nil {
 			return nil, err
 		}
@@ -68,13 +68,7 @@ func (b batch) lower(t tiers) ([]runtime.Object, error) {
 	}
 	var objects []runtime.Object
 	for _, action := range []ir.Action{ir.Deny, ir.Warn} {
-		limit := denialLimit
-		if action == ir.Warn {
-			limit = warningLimit
-		}
-		variables := &celgen.Variables{}
-		inForce := celgen.OneOf(variables.Define(b.policies[0].Name, "action", t.action(b.subject())), action)
-		policy, err := b.policy(b.objectName(string(action)), limit, variables, inForce)
+		policy, err := b.policy(b.objectName(string(action)), t, []ir.Action{action}, true)
 		if err != nil {
 			return nil, err
 		}
@@ -83,13 +77,16 @@ func (b batch) lower(t tiers) ([]runtime.Object, error) {
 	return objects, nil
 }
 
-func (b batch) policy(name string, textLimit int, variables *celgen.Variables, inForce *celast.Node) (*admissionv1.ValidatingAdmissionPolicy, error) {
+// policy makes the object that bindings with those actions refer to. If it must ask whether its one action is the
+// namespace's, its binding has no selector.
+func (b batch) policy(name string, t tiers, actions []ir.Action, asks bool) (*admissionv1.ValidatingAdmissionPolicy, error) {
 	namespaces, matches := b.selectNamespaces()
 	policy := &admissionv1.ValidatingAdmissionPolicy{
 		TypeMeta:   typeMeta("ValidatingAdmissionPolicy"),
 		ObjectMeta: metav1.ObjectMeta{Name: name},
 		Spec: admissionv1.ValidatingAdmissionPolicySpec{
-			MatchConstraints: admission.Match(Rules(b.policies[0]), namespaces),
+			MatchConstraints: admission.Match(Rules(b.widest()), namespaces),
+			MatchConditions:  b.fastPath(matches),
 			// A failure then leads to the binding's action, like any violation.
 			FailurePolicy: new(admissionv1.Fail),
 		},
@@ -97,20 +94,15 @@ func (b batch) policy(name string, textLimit int, variables *celgen.Variables, i
 	if b.policies[0].IgnoreFailures {
 		policy.Spec.FailurePolicy = new(admissionv1.Ignore)
 	}
+	var variables variables
 	var roots []*celast.Node
-	for i, member := range b.policies {
-		t := translator{policy: member, subject: subjectOf(member), variables: variables, textLimit: textLimit}
-		if b.fused {
-			t.prefix = member.Name + " "
+	for _, translated := range b.validations(&variables, matches, t, actions, asks) {
+		printed, err := translated.print()
+		if err != nil {
+			return nil, err
 		}
-		for _, translated := range t.translate(matches[i], inForce) {
-			printed, err := translated.print(member)
-			if err != nil {
-				return nil, err
-			}
-			policy.Spec.Validations = append(policy.Spec.Validations, printed)
-			roots = append(roots, translated.passes, cmp.Or(translated.text, celgen.True))
-		}
+		policy.Spec.Validations = append(policy.Spec.Validations, printed)
+		roots = append(roots, translated.passes, cmp.Or(translated.text, celgen.True))
 	}
 	var err error
 	if policy.Spec.Variables, err = variables.Emit(roots...); err != nil {
@@ -124,12 +116,34 @@ func (b batch) policy(name string, textLimit int, variables *celgen.Variables, i
 	return policy, nil
 }
 
-func (v validation) print(policy *ir.Policy) (printed admissionv1.Validation, err error) {
+func (b batch) validations(variables *variables, matches []ir.Match, levels tiers, actions []ir.Action, asks bool) []validation {
+	action := variables.define(b.policies[0].Name, "action", levels.action(b.subject()))
+	inForce, denies, limit := celgen.True, celast.Literal(slices.Contains(actions, ir.Deny)), denialLimit
+	if asks {
+		inForce = celgen.OneOf(action, actions[0])
+	} else if len(actions) > 1 {
+		denies = celgen.OneOf(action, ir.Deny)
+	}
+	if slices.Contains(actions, ir.Warn) {
+		limit = warningLimit
+	}
+	var validations []validation
+	for i, member := range b.policies {
+		t := translator{policy: member, subject: subjectOf(member), on: b.widest().On, variables: variables, textLimit: limit}
+		if b.fused {
+			t.prefix = member.Name + " "
+		}
+		validations = append(validations, t.translate(matches[i], inForce)...)
+	}
+	return b.denyTogether(validations, variables, denies)
+}
+
+func (v validation) print() (printed admissionv1.Validation, err error) {
 	// The server quotes an expression that fails, and so names the policy. It
 	// must be one line, or the warning that quotes it is dropped.
-	printed.Expression, printed.Message = v.passes.String()+" // "+label(policy), v.static
+	printed.Expression, printed.Message = v.passes.String()+" // "+label(v.policy), v.static
 	if v.text != nil {
-		printed.MessageExpression, err = celgen.Text(policy.Name, v.text)
+		printed.MessageExpression, err = celgen.Text(v.policy.Name, v.text)
 	}
 	return printed, err
 }

@@ -9,8 +9,8 @@ import (
 // storedViolates is the condition under which AllowViolating lets a request through.
 // It takes the part of the match that the selector of namespaces does not test.
 func (t *translator) storedViolates(match ir.Match) *celast.Node {
-	stored := translator{policy: t.policy, subject: t.subject, variables: t.variables, prefix: t.prefix + "stored "}
-	stored.subject.Object, stored.names.Object = celgen.OldObject, celgen.OldObject
+	stored := translator{policy: t.policy, subject: t.subject, on: t.on, variables: t.variables, prefix: t.prefix + "stored "}
+	stored.subject.Object, stored.names.Object, stored.sharedPrefix = celgen.OldObject, celgen.OldObject, "stored "
 	stored.defineVariables()
 	excused := celast.Or(stored.defineExceptions()...)
 	var unmet []*celast.Node
@@ -21,8 +21,7 @@ func (t *translator) storedViolates(match ir.Match) *celast.Node {
 		}
 	}
 	violates := celast.And(
-		celgen.OneOf(celgen.Request.Select("operation"), ir.Update),
-		celast.Not(celgen.OneOf(celgen.Request.FindOr([]string{"subResource"}, celast.Literal("")), ir.EphemeralContainers)),
+		isUpdate, celast.Not(celgen.OneOf(subresource, ir.EphemeralContainers)),
 		stored.subject.Selects(match), celast.Not(excused), stored.names.Condition(t.policy.Match.When), celast.Or(unmet...))
 	return stored.define("violates", violates.Commented("An UPDATE of an object that violates the policy already is let through."))
 }
