@@ -38,7 +38,7 @@ func lowerNative(program *compiler.Program) (native, diag.List) {
 	for {
 		result.mutations = slices.DeleteFunc(slices.Clone(all), func(m ir.Mutation) bool { return moved[m.Name] })
 		var refusals []mutating.Refusal
-		if result.groups, refusals = mutating.Lower(result.mutations, program.Catalog(), settings.MutatingPolicyVersion); len(refusals) == 0 {
+		if result.groups, refusals = mutating.Lower(result.mutations, program.Catalog(), settings.MutatingPolicyVersion, false); len(refusals) == 0 {
 			break
 		}
 		if settings.Backend == compiler.Native {

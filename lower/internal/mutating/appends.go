@@ -9,53 +9,122 @@ import (
 	"admitc.dev/admitc/lower/internal/celgen"
 )
 
-// joinAppends turns each run of edits that add a constant item to one list into one edit. The
-// list is then searched and copied once, and not once for each item.
-func joinAppends(edits []ir.Edit) (joined []ir.Edit) {
-	for len(edits) > 0 {
-		first := edits[0]
-		identity, ok := appendedBy(first)
-		var items []any
-		for ok && len(items) < len(edits) {
-			next := edits[len(items)]
-			other, isAppend := appendedBy(next)
-			isAlike := isAppend && reflect.DeepEqual(other, identity) && slices.Equal(next.Path.Pattern(), first.Path.Pattern())
-			if !isAlike || slices.ContainsFunc(edits[:len(items)], func(e ir.Edit) bool { return e.Path.Overlaps(next.Path) }) {
-				break
-			}
-			items = append(items, next.Value.Const)
+// maxAppends keeps a link inside the limit on cost with 200 containers.
+const maxAppends = 128
+
+// linksOf joins each run of actions that append different items. The list is then
+// searched and written once, and not once for each item.
+func (s *stage) linksOf(actions []action) (links []link) {
+	length := 0
+	for _, a := range actions {
+		length += a.length()
+		if last := len(links) - 1; last >= 0 && length < maxTableLength && s.mayJoin(links[last], a) {
+			links[last] = append(links[last], a)
+		} else {
+			links, length = append(links, link{a}), a.length()
 		}
-		if len(items) > 1 {
-			first = ir.Edit{Op: ir.AddAll, Path: first.Path[:len(first.Path)-1], Value: ir.Value{Const: items}, Identity: identity}
-		}
-		joined, edits = append(joined, first), edits[max(len(items), 1):]
 	}
-	return joined
+	return links
 }
 
-// appendedBy returns the keys by which an edit looks for the constant item that it would append, if that is what it does.
-func appendedBy(edit ir.Edit) (identity []ir.KeyField, ok bool) {
-	fields, rest := leadingFields(edit.Path)
-	if edit.Op != ir.Default || edit.First || !edit.Value.IsConst() || len(fields) == 0 || len(rest) != 1 || len(rest[0].Items.Where) == 0 {
-		return nil, false
+func (s *stage) mayJoin(l link, a action) bool {
+	if len(l) == maxAppends || !l.appends() || a.appendedKeys() == nil || (s.records && a.rule != l[0].rule) {
+		return false
 	}
-	for _, key := range rest[0].Items.Where {
-		if key.Stored != nil || !key.Value.IsConst() || !key.MayHold(edit.Value) {
-			return nil, false
-		}
-		identity = append(identity, key.KeyField)
-	}
-	return identity, true
+	overlaps := func(other action) bool { return other.inside().Overlaps(a.inside()) }
+	return reflect.DeepEqual(identityFields(a.appendedKeys()), identityFields(l[0].appendedKeys())) && !slices.ContainsFunc(l, overlaps)
 }
 
-// addDistinct is addAll for items that are known to differ from each other.
-func (e editor) addDistinct(list, values *node) *node {
-	return celgen.Let("items", itemsOf(list), func(items *node) *node {
-		keys := celgen.Over(items, "map", "e", func(item *node) *node { return identityOf(item, e.Identity) })
-		return celgen.Let("keys", keys, func(keys *node) *node {
-			return e.extend(items, celgen.Over(values, "filter", "e", func(value *node) *node {
-				return celast.Not(celast.In(identityOf(value, e.Identity), keys))
-			}))
-		})
+func (l link) appends() bool { return l[0].appendedKeys() != nil }
+
+// appendedKeys returns the constant keys by which the unit looks for the very item that it would append, if that is what it does.
+func (u unit) appendedKeys() []ir.Key {
+	edit := u.edits[0]
+	if len(u.walk) > 0 || edit.Op != ir.Default || edit.First || len(u.entered) == 0 || len(u.inside()) != 1 || u.inside()[0].Items == nil {
+		return nil
+	}
+	keys := u.inside()[0].Items.Where
+	for _, key := range keys {
+		own := edit.Value.Part(key.Field...)
+		if key.Stored != nil || !key.Value.IsConst() || !(own.IsConst() || own.IsAbsent()) || !key.MayHold(edit.Value) {
+			return nil
+		}
+	}
+	return keys
+}
+
+func identityFields(keys []ir.Key) []ir.KeyField {
+	fields := make([]ir.KeyField, len(keys))
+	for i, key := range keys {
+		fields[i] = key.KeyField
+	}
+	return fields
+}
+
+// appended gives the items that the list lacks.
+func (l link) appended(index, item *node, before place) write {
+	identity := identityFields(l[0].appendedKeys())
+	if a := l[0]; len(l) == 1 {
+		at := a.cursorAt(a.cell, index, item)
+		found := celgen.Over(before.items(), "exists", "e", func(e *node) *node { return selects(e, constantKeys(a.appendedKeys())) })
+		return write{when: a.onlyWhereDue(at, index, celast.Not(found)), value: celast.List(editor{names: at.names}.value(a.edits[0].Value))}
+	}
+	keys := before.items()
+	if len(identity) > 1 || len(identity[0].Field) > 0 {
+		keys = celgen.Over(keys, "map", "e", func(e *node) *node { return identityOf(e, identity) })
+	}
+	added := celgen.Let("keys", keys, func(keys *node) *node {
+		var parts []*node
+		for rest := l; len(rest) > 0; {
+			alike := rest.leadingConstants()
+			parts, rest = append(parts, alike.lacking(keys, index, item, l.runs())), rest[len(alike):]
+		}
+		return celast.Sum(parts...)
 	})
+	return write{celgen.True, added, true}
+}
+
+// leadingConstants returns the first action, with those after it that add constants under the same conditions.
+func (l link) leadingConstants() link {
+	first, count := l[0], 1
+	for count < len(l) && first.edits[0].Value.IsConst() && l[count].edits[0].Value.IsConst() && first.hasConditionsOf(l[count]) {
+		count++
+	}
+	return l[:count]
+}
+
+// hasConditionsOf reports whether the actions' steps are sure to edit the same items.
+func (a action) hasConditionsOf(other action) bool {
+	isPlain := func(step *ir.Step) bool { return len(step.When)+len(step.Excuses) == 0 && step.Gate != ir.TargetChanged }
+	return a.stepper == other.stepper ||
+		a.runs == other.runs && isPlain(a.step) && isPlain(other.step) && reflect.DeepEqual(a.step.Each, other.step.Each)
+}
+
+// lacking gives the items of actions with the same conditions that are not among the keys. tested is known to hold.
+func (l link) lacking(keys, index, item, tested *node) *node {
+	first := l[0]
+	at, identity := first.cursorAt(first.cell, index, item), identityFields(first.appendedKeys())
+	var test, items *node
+	if len(l) == 1 {
+		wanted := make([]*node, len(identity))
+		for i, key := range first.appendedKeys() {
+			wanted[i] = celast.Literal(key.Value.Const)
+		}
+		test, items = celast.Not(celast.In(tuple(wanted), keys)), celast.List(celgen.AsDyn(editor{names: at.names}.value(first.edits[0].Value)))
+	} else {
+		table := make([]any, len(l))
+		for i, a := range l {
+			table[i] = a.edits[0].Value.Const
+		}
+		test, items = celgen.True, celgen.Over(celast.Dyn(celast.Literal(table)), "filter", "e", func(e *node) *node {
+			return celast.Not(celast.In(identityOf(e, identity), keys))
+		})
+	}
+	test = first.onlyWhereDue(at, index, test)
+	if first.runs != tested {
+		if test = celast.And(first.runs, test); first.rule.matchMayFail() {
+			first.check(first.runs)
+		}
+	}
+	return celast.If(test, items, celgen.EmptyList)
 }

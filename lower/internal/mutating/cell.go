@@ -8,8 +8,7 @@ import (
 )
 
 // cell is a place that steps write. Unless it is a column, it is the field at
-// outer. A column is the field at inner of each item of the list at outer, and
-// its value is a list of one value for each item.
+// outer. A column is the field at inner of each item of the list at outer.
 type cell struct {
 	outer    []string
 	isColumn bool
@@ -21,6 +20,24 @@ func (c cell) path() ir.Path {
 		return ir.Fields(c.outer...)
 	}
 	return ir.Fields(c.outer...).Join(effects.EveryItem).Join(ir.Fields(c.inner...)...)
+}
+
+// fields leads to the cell from the object, or for a column from an item.
+func (c cell) fields() []string {
+	if c.isColumn {
+		return c.inner
+	}
+	return c.outer
+}
+
+// child returns the place of a field of the map that is at this one.
+func (c cell) child(field string) cell {
+	if c.isColumn {
+		c.inner = append(slices.Clip(c.inner), field)
+	} else {
+		c.outer = append(slices.Clip(c.outer), field)
+	}
+	return c
 }
 
 // holds reports whether the other cell of the same step is this one, or inside it.
@@ -40,7 +57,7 @@ func leadingFields(path ir.Path) (fields []string, rest ir.Path) {
 	return fields, path
 }
 
-// unit is what one variable does to a cell.
+// unit is what a step does to one cell.
 type unit struct {
 	cell
 	// walk is the part of the step's Each that lies inside the cell. If there is
@@ -61,11 +78,10 @@ func unitsOf(step *ir.Step) []unit {
 	if len(rest) == 1 && slices.ContainsFunc(step.Edits, deletesItem) {
 		return []unit{{cell: cell{outer: outer}, walk: rest, edits: step.Edits}}
 	}
-	edits := joinAppends(step.Edits)
-	units := make([]unit, len(edits))
-	for i, edit := range edits {
+	units := make([]unit, len(step.Edits))
+	for i, edit := range step.Edits {
 		fields, _ := leadingFields(edit.Path)
-		units[i] = unit{cell: cell{outer: fields}, edits: edits[i : i+1], entered: fields}
+		units[i] = unit{cell: cell{outer: fields}, edits: step.Edits[i : i+1], entered: fields}
 		if len(rest) == 1 {
 			units[i].cell = cell{outer, true, fields}
 		}
@@ -94,11 +110,8 @@ func deletesItem(edit ir.Edit) bool {
 	return len(edit.Path) == 0 && (edit.Op == ir.Remove || edit.Op == ir.Restore || edit.Op == ir.RemoveNew)
 }
 
-// isList reports whether the cell is one list, and the unit looks at its items.
-func (u unit) isList() bool {
-	inside := u.edits[0].Path[len(u.entered):]
-	return !u.isColumn && (len(u.walk) > 0 || (len(inside) > 0 && inside[0].Items != nil))
-}
+// inside returns the part of the unit's one edit's path that lies inside the cell.
+func (u unit) inside() ir.Path { return u.edits[0].Path[len(u.entered):] }
 
 // changes bounds what units do to their cell, so that its patch can be as narrow.
 type changes struct {
@@ -114,8 +127,7 @@ func (u unit) changes() changes {
 	if len(u.walk) > 0 || u.edits[0].First {
 		return changes{writes: true, reshapes: true, copies: true}
 	}
-	edit := u.edits[0]
-	inside := edit.Path[len(u.entered):]
+	edit, inside := u.edits[0], u.inside()
 	if len(inside) == 0 {
 		removes := edit.Op == ir.Remove || edit.Op == ir.Restore
 		return changes{writes: edit.Op != ir.Remove, removes: removes, reshapes: edit.Op != ir.AddAll,

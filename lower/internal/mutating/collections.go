@@ -11,16 +11,32 @@ func itemsOf(list *node) *node {
 	return celast.Snippet(`optional.ofNonZeroValue(_0).orValue([])`, list)
 }
 
-// overlay gives a map with other values for some keys, where null takes a key
-// out. CEL cannot add maps, but transformMapEntry joins those that share no key.
-// If nothing changes the map stays as it is, and so stays absent if it was.
+// withEntries gives a map, which may be absent, with other values for some keys. If removes is set, null takes
+// a key out. CEL cannot add maps, but transformMapEntry joins those that share no key.
+func withEntries(base, entries *node, removes bool) *node {
+	join := func(isNew func(key *node) *node, entries *node) *node {
+		kept := celgen.Macro(celast.Snippet(`optional.ofNonZeroValue(_0).orValue({})`, base), "transformMap", []string{"k", "v"},
+			func(v []*node) []*node { return []*node{celast.Not(isNew(v[0])), v[1]} })
+		if removes {
+			entries = celast.Snippet(`_0.transformMap(k, v, v != null, v)`, entries)
+		}
+		return celast.Snippet(`[dyn(_0), dyn(_1)].transformMapEntry(i, part, part)`, kept, entries)
+	}
+	if entries.Kind == celast.MapKind && len(entries.Args) == 2 && entries.Args[0].Kind == celast.LiteralKind {
+		return join(func(key *node) *node { return celast.Equals(key, entries.Args[0]) }, entries)
+	}
+	return celgen.Let("changes", entries, func(entries *node) *node {
+		return join(func(key *node) *node { return celast.In(key, entries) }, entries)
+	})
+}
+
+// overlay is withEntries for values that may be there already. If nothing changes the map stays as it is, and so
+// stays absent if it was.
 func overlay(base, values *node) *node {
 	return celgen.Let("was", base, func(base *node) *node {
-		return celast.Snippet(`[_1.transformMap(k, v, v != _0[?k].orValue(null), v)].map(changes,
-			changes.size() == 0 ? _0 : [
-				dyn(_0 == null ? {} : _0.transformMap(k, v, !(k in changes), v)),
-				dyn(changes.transformMap(k, v, v != null, v))
-			].transformMapEntry(i, part, part))[0]`, base, values)
+		return celgen.Let("changes", celast.Snippet(`_1.transformMap(k, v, v != _0[?k].orValue(null), v)`, base, values), func(changes *node) *node {
+			return celast.If(isEmpty(changes), base, withEntries(base, changes, true))
+		})
 	})
 }
 
@@ -39,6 +55,18 @@ func inFields(base *node, fields []string, edit func(*node) *node) *node {
 func indexed(list *node, macro string, arguments func(index, item *node) []*node) *node {
 	return celgen.Macro(list, macro, []string{"i", ir.VarItem}, func(v []*node) []*node { return arguments(v[0], v[1]) })
 }
+
+// indexInto reads one item of a column. Outside a list there is no index, and the value is the whole.
+func indexInto(value, index *node) *node {
+	if index == nil {
+		return value
+	}
+	return value.Index(index)
+}
+
+func size(n *node) *node { return celast.Call("size", n) }
+
+func isEmpty(n *node) *node { return celast.Equals(size(n), celast.Literal(0)) }
 
 func mapIndexed(list *node, body func(index, item *node) *node) *node {
 	return indexed(list, "transformList", func(index, item *node) []*node { return []*node{body(index, item)} })
@@ -93,17 +121,24 @@ func same(a, b *node, identity []ir.KeyField) *node {
 // identityOf is equal for items that are the same. Looking for it with in costs
 // a tenth of what a macro does.
 func identityOf(item *node, identity []ir.KeyField) *node {
-	switch len(identity) {
-	case 0:
+	if len(identity) == 0 {
 		return item
-	case 1:
-		return keyOf(item, identity[0])
 	}
 	keys := make([]*node, len(identity))
 	for i, field := range identity {
-		keys[i] = celgen.AsDyn(keyOf(item, field))
+		keys[i] = keyOf(item, field)
 	}
-	return celast.List(keys...)
+	return tuple(keys)
+}
+
+func tuple(parts []*node) *node {
+	if len(parts) == 1 {
+		return parts[0]
+	}
+	for i, part := range parts {
+		parts[i] = celgen.AsDyn(part)
+	}
+	return celast.List(parts...)
 }
 
 func contains(list, item *node, identity []ir.KeyField) *node {
@@ -115,7 +150,7 @@ func counterpart(list, index, item *node, identity []ir.KeyField) *node {
 	if len(identity) == 0 {
 		return celast.Snippet(`_0[?_1].orValue(null)`, list, index)
 	}
-	return celgen.Let("others", itemsOf(list), func(others *node) *node {
+	return celgen.Let("others", list, func(others *node) *node {
 		alike := celgen.Over(others, "filter", "other", func(other *node) *node { return same(item, other, identity) })
 		return celast.Snippet(`_1 < _0.size() && _2 ? _0[_1] : _3[?0].orValue(null)`,
 			others, index, same(item, others.Index(index), identity), alike)

@@ -27,7 +27,7 @@ var (
 // policyFor returns the policy for widgets, or else for any kind, and nil if there is neither.
 func policyFor(t testing.TB, mutations []ir.Mutation, operation ir.Operation) *admissionv1.MutatingAdmissionPolicySpec {
 	t.Helper()
-	groups, refusals := mutating.Lower(mutations, kube.NewCatalog(34), "v1")
+	groups, refusals := mutating.Lower(mutations, kube.NewCatalog(34), "v1", false)
 	if len(refusals) > 0 {
 		t.Fatalf("refused: %v", refusals)
 	}

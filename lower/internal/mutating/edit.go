@@ -21,9 +21,6 @@ func (e editor) apply(value, stored *node, path ir.Path) *node {
 	if e.Op.Restores() {
 		return e.restore(value, stored, path)
 	}
-	if e.Op == ir.AddAll && e.Value.IsConst() && len(e.Value.Items()) > 0 {
-		return e.at(value, path, func(list *node) *node { return e.addDistinct(list, celgen.AsDyn(e.values())) })
-	}
 	if e.Op != ir.Merge && e.Op != ir.AddAll {
 		return e.at(value, path, e.leaf)
 	}
@@ -56,7 +53,7 @@ func (e editor) leaf(target *node) *node {
 	case ir.Default:
 		return celast.If(celgen.Present(target), target, e.value(e.Value))
 	case ir.Rewrite:
-		return unlessAbsent(target, "image", func(image *node) *node { return rewrite(image, e.Image) })
+		return unlessAbsent(target, "image", func(image *node) *node { return e.rewriting().apply(image) })
 	case ir.RemoveAll:
 		return unlessAbsent(target, "items", func(items *node) *node {
 			return celgen.Let("values", e.values(), func(values *node) *node {

@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"admitc.dev/admitc/compiler/celast"
+	"admitc.dev/admitc/compiler/effects"
 	"admitc.dev/admitc/compiler/runtime/ir"
 	"admitc.dev/admitc/lower/internal/celgen"
 )
@@ -13,7 +14,8 @@ import (
 // baseline is the request's object.
 type gates struct {
 	*target
-	variables *celgen.Variables
+	rules     []rule
+	variables *definitions
 
 	templates map[string]*node
 	targets   *node
@@ -25,15 +27,38 @@ func (g *gates) templateChanged(template ir.Path) *node {
 	if g.templates[key] != nil {
 		return g.templates[key]
 	}
-	rules := g.affecting([]ir.Path{template})
+	rules := g.withoutJudgedBy(template, g.affecting([]ir.Path{template}))
 	changed := differs(g.baseline(rules), celgen.OldObject, template)
 	// The evaluator skips a step whose stored match fails. CEL cannot, but a
 	// template that differs without such steps absorbs their failure.
 	if sure := withoutFallibleGates(rules); len(sure) < len(rules) {
 		changed = celast.Or(differs(g.baseline(sure), celgen.OldObject, template), changed)
 	}
-	g.templates[key] = g.variables.Define("", "template changed", changed.Commented("Whether this UPDATE starts a rollout anyway."))
+	g.templates[key] = g.variables.define("", "template changed", "Whether this UPDATE starts a rollout anyway.", changed)
 	return g.templates[key]
+}
+
+// withoutJudgedBy drops the gated rules whose match reads only parts of the template that the baseline does not
+// write. Such a rule runs there only if one of those parts has changed, and then the template has changed without it.
+func (g *gates) withoutJudgedBy(template ir.Path, rules []rule) []rule {
+	var written marks
+	for _, r := range rules {
+		for _, step := range r.steps {
+			for _, path := range cellsOf(step) {
+				written.mark(path, 1)
+			}
+		}
+	}
+	mayDifferOtherwise := func(read ir.Read) bool {
+		if read.Shallow && g.alwaysPresent(read.Path.Pattern()) {
+			return false
+		}
+		return !isPrefix(template.Pattern(), read.Path.Pattern()) || written.Overlaps(effects.AnyItems(read.Path))
+	}
+	return slices.DeleteFunc(rules, func(r rule) bool {
+		isUngated := func(step *ir.Step) bool { return step.Gate == "" }
+		return !slices.ContainsFunc(r.steps, isUngated) && !slices.ContainsFunc(r.changeableReads(), mayDifferOtherwise)
+	})
 }
 
 func withoutFallibleGates(rules []rule) []rule {
@@ -59,7 +84,7 @@ func (g *gates) targetBaseline() *node {
 }
 
 func (g *gates) baseline(rules []rule) *node {
-	baseline := pass{target: g.target, variables: g.variables, prefix: "baseline "}
+	baseline := pass{target: g.target, definitions: g.variables, prefix: "baseline "}
 	baseline.run(rules)
 	return baseline.result()
 }

@@ -21,13 +21,14 @@ type policySpec = admissionv1.MutatingAdmissionPolicySpec
 
 // Lower returns the policies, each with its binding, for mutations in their proved
 // order, or else refusals. version is that of the API: v1beta1 has the fields of v1.
-func Lower(mutations []ir.Mutation, catalog *kube.Catalog, version string) ([]render.Group, []Refusal) {
+// With record, a CREATE gets an annotation that names the mutations which changed it.
+func Lower(mutations []ir.Mutation, catalog *kube.Catalog, version string, record bool) ([]render.Group, []Refusal) {
 	if refused := refusals(mutations, catalog); len(refused) > 0 {
 		return nil, refused
 	}
 	var policies []*policy
 	bySpec := map[string]*policy{}
-	for _, target := range targetsOf(mutations, catalog) {
+	for _, target := range targetsOf(mutations, catalog, record) {
 		spec, err := target.lower()
 		if err != nil {
 			return nil, []Refusal{target.refusal(err)}
@@ -56,7 +57,7 @@ func Lower(mutations []ir.Mutation, catalog *kube.Catalog, version string) ([]re
 		groups[i] = render.Group{Name: name, Component: render.Mutation, Objects: policy.objects("admitc-mutate."+name, version)}
 		for _, target := range policy.targets {
 			for _, rule := range target.rules {
-				groups[i].Rules = append(groups[i].Rules, rule.mutation)
+				groups[i].Rules = append(groups[i].Rules, rule.mutations...)
 			}
 		}
 	}
@@ -69,16 +70,20 @@ func (t *target) refusal(err error) Refusal {
 	}
 	refusal := Refusal{Step: -1, Reason: "with the other mutations of " + t.kinds[0].String() + ", " + err.Error()}
 	for _, rule := range t.rules {
-		refusal.Mutations = append(refusal.Mutations, rule.mutation)
+		refusal.Mutations = append(refusal.Mutations, rule.mutations...)
 	}
 	return refusal
 }
 
 // lower returns all of a policy's spec but its rules, or nil if it would do nothing.
 func (t *target) lower() (*policySpec, error) {
-	variables := &celgen.Variables{}
-	p := pass{target: t, variables: variables, gates: &gates{target: t, variables: variables, templates: map[string]*node{}}}
-	p.run(withRechecks(t.rules))
+	variables := &definitions{present: t.dropPresenceTests, shared: map[string]*node{}}
+	rules := t.tabulate(variables)
+	p := pass{target: t, definitions: variables, gates: &gates{target: t, rules: rules, variables: variables, templates: map[string]*node{}}}
+	p.run(withRechecks(rules))
+	if t.records {
+		p.record()
+	}
 	patch := p.patch()
 	if patch == nil {
 		return nil, nil

@@ -5,14 +5,13 @@ import (
 	"slices"
 
 	"admitc.dev/admitc/compiler/celast"
-	"admitc.dev/admitc/compiler/runtime/ir"
 	"admitc.dev/admitc/lower/internal/celgen"
 )
 
 // pass turns rules into variables, stage by stage.
 type pass struct {
 	*target
-	variables *celgen.Variables
+	*definitions
 	// prefix leads the names of a baseline's variables. It is empty in the pass
 	// that decides the request, which alone has gates.
 	prefix string
@@ -20,26 +19,29 @@ type pass struct {
 
 	stages   []*stage
 	verdicts map[*rule]verdicts
-	// checks are the variables that can fail, and so must be evaluated even if a
-	// later step overwrites them. fallible has the names of their mutations.
+	// checks are the variables that can fail, and that no delta is sure to read.
+	// fallible has the names of all mutations that can fail.
 	checks   []*node
 	fallible []string
+	// evidence tells, for the record, whether rules have changed the object.
+	evidence []evidence
 }
 
 func (p *pass) run(rules []rule) {
 	p.verdicts = map[*rule]verdicts{}
-	for _, tasks := range schedule(rules) {
-		stage := newStage(p.result())
+	for _, tasks := range schedule(rules, p.isComparedWhole) {
+		stage := p.newStage(p.result())
 		for _, t := range tasks {
 			switch {
 			case t.step == nil:
 				p.verdicts[t.rule] = p.judge(t.rule, stage.input)
 			case t.isGuard:
-				p.guard(t, stage)
+				p.guard(t, stage.input)
 			default:
-				p.runStep(t, stage, &stage.cells)
+				p.addStep(t, stage)
 			}
 		}
+		stage.defineDeltas()
 		p.stages = append(p.stages, stage)
 	}
 }
@@ -49,56 +51,31 @@ func (p *pass) result() *node {
 	if len(p.stages) == 0 {
 		return celgen.Object
 	}
-	name := fmt.Sprint(p.prefix, "stage ", len(p.stages))
-	return p.stages[len(p.stages)-1].output(func(part string, value *node) *node {
-		return p.variables.Define("", name+" "+part, value.Commented(fmt.Sprintf("%s after %s, for the steps that read it", part, name)))
-	})
+	return p.stages[len(p.stages)-1].output()
 }
 
-// define adds a variable that belongs to a rule.
-func (p *pass) define(r *rule, name, comment string, value *node) *node {
-	return p.variables.Define(r.mutation, p.prefix+r.mutation+" "+name, value.Commented(p.prefix+r.mutation+", "+comment))
+// defineFor adds a variable that belongs to a rule.
+func (p *pass) defineFor(r *rule, name, comment string, value *node) *node {
+	return p.define(r.mutations[0], p.prefix+r.name()+" "+name, p.prefix+r.name()+", "+comment, value)
 }
 
-// name is define for a condition, which needs no variable if it is one, or a constant.
+// name is defineFor for a condition, which rules share if it is the same for them.
 func (p *pass) name(r *rule, name, comment string, condition *node) *node {
-	if condition.Kind == celast.LiteralKind || celgen.IsVariable(condition) {
-		return condition
-	}
-	return p.define(r, name, comment, condition)
+	return p.share(r.mutations[0], p.prefix+r.name()+" "+name, p.prefix+r.name()+", "+comment, condition)
 }
 
-func (p *pass) check(r *rule, variable *node) {
-	if !celgen.IsVariable(variable) || slices.Contains(p.checks[max(len(p.checks)-2, 0):], variable) {
-		return
+func (p *pass) check(variable *node) {
+	if celgen.IsVariable(variable) && !slices.Contains(p.checks, variable) {
+		p.checks = append(p.checks, variable)
 	}
-	p.checks = append(p.checks, variable)
-	p.fallible = append(p.fallible, r.mutation)
-}
-
-// itemsAt returns the list that columns at that place go with.
-func (p *pass) itemsAt(s *stage, outer []string) *node {
-	key := ir.Fields(outer...).String()
-	if s.lists[key] == nil {
-		s.lists[key] = p.found(outer[len(outer)-1], itemsOf(celgen.Get(s.input, outer...)))
-	}
-	return s.lists[key]
-}
-
-// found names a part of the current stage's input.
-func (p *pass) found(name string, value *node) *node {
-	if len(p.stages) > 0 {
-		name = fmt.Sprint(name, " at stage ", len(p.stages)+1)
-	}
-	return p.variables.Define("", p.prefix+name, value)
 }
 
 // guard runs a step again, on cells of its own, and fails if that changes any.
-func (p *pass) guard(t task, s *stage) {
-	var cells tree
-	p.runStep(t, s, &cells)
-	settled := cells.unchanged(s.input)
-	text := fmt.Sprintf("mutation %s, step %d: the step would change its own result again", t.rule.mutation, t.step.Index+1)
+func (p *pass) guard(t task, object *node) {
+	again := p.newStage(object)
+	p.addStep(t, again)
+	again.defineDeltas()
+	text := fmt.Sprintf("mutation %s, step %d: the step would change its own result again", t.rule.name(), t.step.Index+1)
 	name := fmt.Sprintf("step%d settles", t.step.Index+1)
-	p.check(t.rule, p.define(t.rule, name, "guard", celast.If(settled, celgen.True, celgen.Fail(text))))
+	p.check(p.defineFor(t.rule, name, "guard", celast.If(again.cells.changed(nil), celgen.Fail(text), celgen.True)))
 }

@@ -18,9 +18,9 @@ const typedValuesSince = 36
 // maxNesting bounds the walk of schemas that hold themselves.
 const maxNesting = 16
 
-// plain copies the maps and lists in the value of a cell, so that a patch can carry it.
-func (t *target) plain(cell *tree, at ir.Path, value *node) *node {
-	if !cell.copies || !t.typed() || t.version < typedValuesSince {
+// plain copies the maps and lists in the value for a path, so that a patch can carry it.
+func (t *target) plain(at ir.Path, value *node) *node {
+	if !t.typed() || t.version < typedValuesSince {
 		return value
 	}
 	return deepCopy(value, []*kube.Schema{t.facts.Schema.At(at.Pattern())}, maxNesting)

@@ -15,10 +15,20 @@ type node = celast.Node
 // rule is a mutation's rule, with the steps that a pass runs.
 type rule struct {
 	*ir.Rule
-	mutation string
-	steps    []*ir.Step
+	// mutations has one name, unless the rule stands for a table of rules. row is then
+	// a variable with the constants of the one that applies, and null if none does.
+	mutations []string
+	row       *node
+	steps     []*ir.Step
 	// isRecheck is set for the copy that comes after all rules, whose steps must change nothing.
 	isRecheck bool
+}
+
+func (r *rule) name() string {
+	if r.row != nil {
+		return r.mutations[0] + " and others"
+	}
+	return r.mutations[0]
 }
 
 // matches returns the rule's match, and those of its Exceptions.
@@ -30,12 +40,18 @@ func (r *rule) matches() []ir.Match {
 	return matches
 }
 
+// changeableReads returns what the matches read of the object, and an UPDATE can change.
+func (r *rule) changeableReads() (reads []ir.Read) {
+	for _, match := range r.matches() {
+		match.Names = nil // an UPDATE cannot rename an object
+		reads = append(reads, objectReads(effects.MatchReads(r.Kind, match))...)
+	}
+	return reads
+}
+
 // storedMayDiffer reports whether an UPDATE can take an object into or out of the match.
 func (r *rule) storedMayDiffer() bool {
-	return slices.ContainsFunc(r.matches(), func(match ir.Match) bool {
-		match.Names = nil // an UPDATE cannot rename an object
-		return match.WhenStored != nil || len(objectReads(effects.MatchReads(r.Kind, match))) > 0
-	})
+	return len(r.changeableReads()) > 0 || slices.ContainsFunc(r.matches(), func(match ir.Match) bool { return match.WhenStored != nil })
 }
 
 func (r *rule) matchMayFail() bool { return !total(r.Match.When, r.Match.WhenStored) }
@@ -58,6 +74,9 @@ func (p *pass) judge(r *rule, object *node) verdicts {
 	judgeOn := func(of *node, prefix string, when func(ir.Match) *ir.Expr) (matches *node, exceptions []*node) {
 		subject := celgen.Subject{Object: of, Kinds: p.kinds}
 		terms := []*node{subject.IsOneOf([]ir.Kind{r.Kind}), subject.Selects(match)}
+		if r.row != nil {
+			terms = append(terms, celgen.Present(r.row))
+		}
 		for _, exception := range r.Exceptions {
 			holds := celast.And(subject.Covers(exception), names.Condition(when(exception.Match)))
 			holds = p.name(r, prefix+"exception "+exception.Name, "Exception "+exception.Name, holds)

@@ -30,10 +30,15 @@ type scheduler struct {
 	written, read marks
 }
 
-func schedule(rules []rule) [][]task {
+// schedule gives each rule for which alone holds stages in which no other rule writes.
+func schedule(rules []rule, alone func(*rule) bool) [][]task {
 	var s scheduler
 	for i := range rules {
 		rule := &rules[i]
+		isAlone := alone(rule)
+		if isAlone {
+			s.open = len(s.stages)
+		}
 		matched := s.place(task{rule: rule}, 0, matchReads(rule.Rule))
 		for _, step := range rule.steps {
 			units, reads := unitsOf(step), readsOf(step)
@@ -46,6 +51,9 @@ func schedule(rules []rule) [][]task {
 				}
 				s.place(task{rule: rule, step: step, units: units, isGuard: true}, matched, reads)
 			}
+		}
+		if isAlone {
+			s.open = len(s.stages)
 		}
 	}
 	return s.stages
@@ -84,7 +92,7 @@ func (s *scheduler) place(t task, stage int, reads []ir.Read) int {
 	}
 	s.stages[stage] = append(s.stages[stage], t)
 	if s.units[stage] += len(writes); s.units[stage] >= maxUnits {
-		s.open = stage + 1
+		s.open = max(s.open, stage+1)
 	}
 	return stage
 }

@@ -118,6 +118,9 @@ func (s server) mutate(t testing.TB, object, old map[string]any) (map[string]any
 		t.Fatal(err)
 	}
 	patched, err := patch.Apply(encode(t, object))
+	if errors.Is(err, jsonpatch.ErrTestFailed) {
+		return object, nil
+	}
 	if err != nil {
 		return nil, fmt.Errorf("the patch %s does not apply: %w", encode(t, operations), err)
 	}

@@ -1,29 +1,34 @@
 package mutating
 
 import (
+	"fmt"
+	"slices"
+
 	"admitc.dev/admitc/compiler/celast"
+	"admitc.dev/admitc/compiler/runtime/ir"
 	"admitc.dev/admitc/lower/internal/celgen"
 )
 
 // stage is the cells that some steps write, and the object that they all see.
 type stage struct {
-	input *node
-	cells tree
-	// lists has the variables for the input's lists, by path.
-	lists map[string]*node
+	*pass
+	number        int
+	input, result *node
+	cells         tree
+	// deltas has one for each cell, in the order in which steps first reach them.
+	deltas []*delta
+	// pairings has the variables that counterparts made.
+	pairings map[string]*node
 }
 
-func newStage(input *node) *stage { return &stage{input: input, lists: map[string]*node{}} }
+func (p *pass) newStage(input *node) *stage {
+	return &stage{pass: p, number: len(p.stages) + 1, input: input, pairings: map[string]*node{}}
+}
 
 // tree arranges cells by their paths. A node is a cell, a list that has columns,
 // or a map on the way to those.
 type tree struct {
-	// value is a cell's latest variable. before, if set, has the input's value.
-	value, before *node
-	changes
-
-	// list is the input's list that the columns go with.
-	list    *node
+	delta   *delta
 	columns *tree
 
 	names  []string
@@ -43,79 +48,146 @@ func (t *tree) at(fields []string) *tree {
 	return t
 }
 
-func (t *tree) column(outer []string, list *node, inner []string) *tree {
-	t = t.at(outer)
-	if t.columns == nil {
-		t.list, t.columns = list, &tree{}
+// below returns the deltas of the node's cells, and one for all that share a variable.
+func (t *tree) below() (deltas []*delta) {
+	switch {
+	case t.delta != nil:
+		return []*delta{t.delta}
+	case t.columns != nil:
+		return t.columns.below()
 	}
-	return t.columns.at(inner)
+	for _, name := range t.names {
+		deltas = append(deltas, t.fields[name].below()...)
+	}
+	seen := map[*node]bool{}
+	return slices.DeleteFunc(deltas, func(d *delta) bool {
+		isKnown := seen[d.variable]
+		seen[d.variable] = true
+		return isKnown
+	})
 }
 
-// valueAt returns a cell's value for the item at that index, which is nil outside a list.
-func (t *tree) valueAt(index *node) *node {
-	if index == nil {
-		return t.value
+// changed tells whether a cell of the node changes: in the item at that index, or else anywhere.
+func (t *tree) changed(index *node) *node {
+	if t.delta != nil {
+		return t.delta.changed(index)
 	}
-	return t.value.Index(index)
+	return anyChanged(t.below(), index)
 }
 
-// output puts together the object that the next stage sees. It hands each map
-// and list to define, to keep expressions small and their costs apart.
-func (s *stage) output(define func(name string, value *node) *node) *node {
-	if len(s.cells.names) == 0 {
-		return s.input
-	}
-	return s.cells.applyTo(s.input, nil, "object", define)
-}
-
-func (t *tree) applyTo(before, index *node, name string, define func(string, *node) *node) *node {
-	if t.value != nil {
-		return t.valueAt(index)
-	}
-	var after *node
-	if t.columns != nil {
-		after = celast.If(celgen.Absent(before), before, mapIndexed(t.list, func(index, item *node) *node {
-			return t.columns.applyTo(item, index, "", nil)
-		}))
-	} else {
-		values := make([]*node, len(t.names))
-		for i, field := range t.names {
-			values[i] = t.fields[field].applyTo(celgen.Get(before, field), index, field, define)
+func (s *stage) deltaOf(c cell) *delta {
+	t := s.cells.at(c.outer)
+	if c.isColumn {
+		if t.columns == nil {
+			t.columns = &tree{}
 		}
-		after = overlay(before, celast.Map(t.names, values))
+		t = t.columns.at(c.inner)
 	}
-	if index != nil {
-		return after
+	if t.delta == nil {
+		t.delta = &delta{cell: c}
+		s.deltas = append(s.deltas, t.delta)
 	}
-	return define(name, after)
+	return t.delta
 }
 
-// unchanged tells whether all cells have the value that they had in before.
-func (t *tree) unchanged(before *node) *node { return t.unchangedAt(before, nil) }
-
-func (t *tree) unchangedAt(before, index *node) *node {
-	if t.value != nil {
-		return celast.Equals(t.valueAt(index), before)
-	}
-	if t.columns != nil {
-		return indexed(t.list, "all", func(index, item *node) []*node { return []*node{t.columns.unchangedAt(item, index)} })
-	}
-	var terms []*node
-	for _, field := range t.names {
-		terms = append(terms, t.fields[field].unchangedAt(celgen.Get(before, field), index))
-	}
-	return celast.And(terms...)
+func (s *stage) add(a action) {
+	d := s.deltaOf(a.cell)
+	d.actions, d.changes = append(d.actions, a), d.and(a.changes())
 }
 
-// written returns the cells that can bring a missing parent into being. Columns
-// cannot, since they are empty then.
-func (t *tree) written() []*tree {
-	if t.value != nil && t.writes {
-		return []*tree{t}
+// placeIn finds a cell in the input, or a column in one of its items.
+func (s *stage) placeIn(c cell, item *node) place {
+	if !c.isColumn {
+		item = s.input
 	}
-	var cells []*tree
-	for _, field := range t.names {
-		cells = append(cells, t.fields[field].written()...)
+	// What a step has computed may hold a null.
+	return place{item, c.fields(), s.input == celgen.Object && len(c.fields()) > 0 && s.neverNull(c.path())}
+}
+
+// placeAt is placeIn for the item at an index.
+func (s *stage) placeAt(c cell, index *node) place {
+	if !c.isColumn {
+		return s.placeIn(c, nil)
 	}
-	return cells
+	return s.placeIn(c, s.list(c.outer).Index(index))
+}
+
+// part names a part of the input.
+func (s *stage) part(name string, value *node) *node {
+	if s.input != celgen.Object {
+		name = fmt.Sprint(s.prefix, name, " at stage ", s.number)
+	}
+	return s.share("", name, "", value)
+}
+
+// list returns the input's list that columns at that place go with.
+func (s *stage) list(outer []string) *node {
+	return s.part(outer[len(outer)-1], s.placeIn(cell{outer: outer}, nil).items())
+}
+
+// counterparts has, for each item of a list, what it is in another version of the object.
+func (s *stage) counterparts(version *node, outer []string, identity []ir.KeyField) *node {
+	key := fmt.Sprintf("%s %q %v", version, outer, identity)
+	if s.pairings[key] == nil {
+		name := "baseline " + outer[len(outer)-1]
+		if version == celgen.OldObject {
+			name = "stored " + outer[len(outer)-1]
+		}
+		others := s.share("", name, "", place{version, outer, version == celgen.OldObject && s.neverNull(ir.Fields(outer...))}.items())
+		s.pairings[key] = s.part(name+" paired", mapIndexed(s.list(outer), func(index, item *node) *node {
+			return counterpart(others, index, item, identity)
+		}))
+	}
+	return s.pairings[key]
+}
+
+// overCell evaluates the body once, or for a column once for each item.
+func (s *stage) overCell(c cell, body func(index, item *node) *node) *node {
+	if !c.isColumn {
+		return body(nil, nil)
+	}
+	return mapIndexed(s.list(c.outer), body)
+}
+
+// output puts together the object that the next stage sees.
+func (s *stage) output() *node {
+	if s.result == nil {
+		s.result = s.input
+		if len(s.deltas) > 0 {
+			s.result = s.named("object", celast.If(s.cells.changed(nil), s.rebuilt(&s.cells, cell{}, nil, nil), s.input))
+		}
+	}
+	return s.result
+}
+
+func (s *stage) named(part string, value *node) *node {
+	stage := fmt.Sprint(s.prefix, "stage ", s.number)
+	return s.define("", stage+" "+part, fmt.Sprintf("%s after %s, for the steps that read it", part, stage), celgen.AsDyn(value))
+}
+
+// rebuilt gives the new value of a node that has changed, and is at that place.
+func (s *stage) rebuilt(t *tree, at cell, index, item *node) *node {
+	before := s.placeIn(at, item)
+	switch {
+	case t.delta != nil:
+		return t.delta.after(index, before)
+	case t.columns != nil:
+		return mapIndexed(s.list(at.outer), func(index, item *node) *node {
+			return celast.If(t.columns.changed(index), s.rebuilt(t.columns, cell{at.outer, true, nil}, index, item), item)
+		})
+	}
+	changes, removes := &node{Kind: celast.MapKind}, false
+	for _, name := range t.names {
+		child, key := t.fields[name], celast.Literal(name)
+		value := celgen.AsDyn(s.rebuilt(child, at.child(name), index, item))
+		if child.delta == nil && !at.isColumn { // keeps expressions small, and their costs apart
+			value = s.named(name, value)
+		}
+		if len(t.names) > 1 {
+			key = &node{Kind: celast.MaybeKind, Target: key}
+			value = celast.Snippet(`_0 ? optional.of(_1) : optional.none()`, child.changed(index), value)
+		}
+		changes.Args, removes = append(changes.Args, key, value), removes || child.delta != nil && child.delta.removes
+	}
+	return withEntries(before.value(), changes, removes)
 }

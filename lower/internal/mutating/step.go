@@ -1,10 +1,8 @@
 package mutating
 
 import (
-	"cmp"
 	"fmt"
 	"slices"
-	"strings"
 
 	"admitc.dev/admitc/compiler/celast"
 	"admitc.dev/admitc/compiler/runtime/ir"
@@ -24,25 +22,7 @@ type cursor struct {
 	selected *node
 }
 
-// enter returns the cursor of an item of the list at those fields.
-func (s cursor) enter(fields []string, items *ir.Items, index, item *node) cursor {
-	inner := cursor{names: celgen.Names{Object: s.names.Object, Item: item, Parent: s.names.Item}, value: item}
-	inner.storedList, inner.identity = celgen.Get(s.stored, fields...), items.Identity
-	inner.stored = counterpart(inner.storedList, index, item, items.Identity)
-	if s.baseline != nil {
-		inner.baseline = counterpart(celgen.Get(s.baseline, fields...), index, item, items.Identity)
-	}
-	inner.selected = selects(item, constantKeys(items.Where))
-	if items.Index != nil {
-		inner.selected = celast.Equals(index, celast.Literal(*items.Index))
-	}
-	if items.OnlyNew {
-		inner.selected = celast.And(inner.selected, celgen.Absent(inner.stored))
-	}
-	return inner
-}
-
-// stepper turns one task into variables.
+// stepper turns one task into expressions.
 type stepper struct {
 	*pass
 	task
@@ -50,34 +30,42 @@ type stepper struct {
 	root  cursor
 	// runs is the part of the step's conditions that is the same for all items.
 	runs *node
-	// applies, if set, is a variable with the whole condition, or a column of them.
+	// applies, if set, is a variable with the rest of the conditions, or a column of them.
 	applies *node
 }
 
-// runStep defines the step's variables, and makes them the latest of their cells.
-func (p *pass) runStep(t task, in *stage, cells *tree) {
-	s := stepper{pass: p, task: t, stage: in}
-	s.root = cursor{names: celgen.Names{Object: in.input}, value: in.input, stored: celgen.OldObject, selected: celgen.True}
+// addStep adds the step's units to the chains of their cells.
+func (p *pass) addStep(t task, to *stage) {
+	s := &stepper{pass: p, task: t, stage: to}
+	s.root = cursor{names: celgen.Names{Object: to.input}, value: to.input, stored: celgen.OldObject, selected: celgen.True}
 	if t.step.Gate == ir.TargetChanged {
 		// A baseline that is the very object at hand has nothing to add.
-		if baseline := p.gates.targetBaseline(); baseline != in.input {
+		if baseline := p.gates.targetBaseline(); baseline != to.input {
 			s.root.baseline = baseline
 		}
 	}
-	if s.runs = s.due(); s.runs.IsBool(false) {
+	if s.runs = p.name(t.rule, "runs", "whether it runs", s.due()); s.runs.IsBool(false) {
 		return
 	}
-	if t.rule.matchMayFail() {
-		s.runs = p.name(t.rule, s.label("runs"), s.comment("whether it runs"), s.runs)
-		p.check(t.rule, s.runs)
+	if s.mayFail() || t.rule.matchMayFail() {
+		p.fallible = append(p.fallible, t.rule.mutations...)
 	}
 	if len(t.units) > 1 && (len(t.step.When) > 0 || len(t.step.Excuses) > 0 || t.step.Gate == ir.TargetChanged) {
-		applies := s.overCell(t.units[0].cell, func(_ *node, at cursor) *node { return s.condition(at) })
-		s.applies = p.define(t.rule, s.label("applies"), s.comment("where it applies"), applies)
+		first := t.units[0].cell
+		applies := to.overCell(first, func(index, item *node) *node { return s.condition(s.cursorAt(first, index, item)) })
+		s.applies = p.defineFor(t.rule, s.label("applies"), s.comment("where it applies"), applies)
 	}
 	for _, u := range t.units {
-		s.runUnit(u, cells)
+		to.add(action{s, u})
 	}
+}
+
+func (s *stepper) mayFail() bool {
+	return !s.typed() || s.isGuard || !s.conditionIsTotal() || slices.ContainsFunc(s.step.Edits, mayFail)
+}
+
+func (s *stepper) conditionIsTotal() bool {
+	return !slices.ContainsFunc(s.step.When, func(expr ir.Expr) bool { return !expr.Total })
 }
 
 func (s *stepper) label(suffix string) string {
@@ -111,9 +99,9 @@ func (s *stepper) due() *node {
 	return celast.And(s.root.names.Condition(s.step.Stored), needs)
 }
 
-// condition tells whether the step edits an item.
+// condition tells whether a step that runs edits an item.
 func (s *stepper) condition(at cursor) *node {
-	terms := []*node{s.runs, at.selected}
+	terms := []*node{at.selected}
 	if s.step.Gate == ir.TargetChanged {
 		terms = append(terms, targetChanged(at, s.step.Target))
 	}
@@ -127,63 +115,46 @@ func (s *stepper) condition(at cursor) *node {
 	return celast.And(append(terms, when)...)
 }
 
-// overCell evaluates the body once, or for a column once for each item.
-func (s *stepper) overCell(c cell, body func(index *node, at cursor) *node) *node {
-	if !c.isColumn {
-		return body(nil, s.root)
+// conditionAt is condition, from the variable that has it if there is one.
+func (s *stepper) conditionAt(at cursor, index *node) *node {
+	if s.applies == nil {
+		return s.condition(at)
 	}
-	return mapIndexed(s.itemsAt(s.stage, c.outer), func(index, item *node) *node {
-		return body(index, s.enter(s.root, c.outer, s.step.Each[len(c.outer)].Items, index, item))
+	return indexInto(s.applies, index)
+}
+
+// cursorAt returns the cursor of an item of a column's list, or else that of the object.
+func (s *stepper) cursorAt(c cell, index, item *node) cursor {
+	if !c.isColumn {
+		return s.root
+	}
+	items := s.step.Each[len(c.outer)].Items
+	return s.enter(s.root, c.outer, items, index, item, func(version *node) *node {
+		return s.stage.counterparts(version, c.outer, items.Identity).Index(index)
 	})
 }
 
-func (s *stepper) enter(from cursor, fields []string, items *ir.Items, index, item *node) cursor {
-	at := from.enter(fields, items, index, item)
+// enter returns the cursor of an item of the list at those fields. pair finds the item in another version of the list's owner.
+func (s *stepper) enter(from cursor, fields []string, items *ir.Items, index, item *node, pair func(version *node) *node) cursor {
+	at := cursor{names: celgen.Names{Object: from.names.Object, Item: item, Parent: from.names.Item}, value: item, stored: celgen.Null}
+	at.storedList, at.identity = celgen.Get(from.stored, fields...), items.Identity
+	if s.operation == ir.Update {
+		at.stored = pair(from.stored)
+	}
+	if from.baseline != nil {
+		at.baseline = pair(from.baseline)
+	}
+	at.selected = selects(item, constantKeys(items.Where))
+	if items.Index != nil {
+		at.selected = celast.Equals(index, celast.Literal(*items.Index))
+	}
+	if items.OnlyNew {
+		at.selected = celast.And(at.selected, celgen.Absent(at.stored))
+	}
 	if !s.typed() {
 		at.selected = celast.And(celgen.Present(item), at.selected)
 	}
 	return at
-}
-
-func (s *stepper) runUnit(u unit, cells *tree) {
-	written, fields := cells.at(u.outer), u.outer
-	if u.isColumn {
-		written, fields = cells.column(u.outer, s.itemsAt(s.stage, u.outer), u.inner), u.inner
-	}
-	if written.value == nil && u.isList() {
-		written.before = s.found(fields[len(fields)-1], celgen.Get(s.stage.input, fields...))
-	}
-	value := s.overCell(u.cell, func(index *node, at cursor) *node {
-		before := cmp.Or(written.before, celgen.Get(at.value, fields...))
-		if written.value != nil {
-			before = written.valueAt(index)
-		}
-		return celgen.AsDyn(s.after(u, index, at, fields, before))
-	})
-	edit := u.edits[0]
-	path := strings.TrimSuffix(s.step.Each.Join(edit.Path...).String(), "[=…]")
-	written.value = s.define(s.rule, s.label(""), s.comment(string(edit.Op)+" "+path), value)
-	written.changes = written.and(u.changes())
-	if !s.typed() || !total(s.step.Exprs()...) || slices.ContainsFunc(u.edits, mayFail) {
-		s.check(s.rule, written.value)
-	}
-}
-
-// after returns the next value of the cell, which is at those fields of the cursor.
-func (s *stepper) after(u unit, index *node, at cursor, fields []string, before *node) *node {
-	if len(u.walk) > 0 {
-		return celast.If(celast.And(s.runs, at.selected), s.walk(at, fields, u.walk, before), before)
-	}
-	condition := s.applies
-	switch {
-	case condition == nil:
-		condition = s.condition(at)
-	case index != nil:
-		condition = condition.Index(index)
-	}
-	edit := u.edits[0]
-	edited := editor{at.names, edit}.apply(before, celgen.Get(at.stored, fields...), edit.Path[len(fields):])
-	return celast.If(condition, celast.If(s.wrongShape(u.cell, at.value), celgen.Fail(s.shapeError(u.cell)), edited), before)
 }
 
 // walk edits the items of a list, which is at those fields of the cursor, or the
@@ -192,14 +163,14 @@ func (s *stepper) walk(from cursor, fields []string, path ir.Path, list *node) *
 	inner, rest := leadingFields(path[1:])
 	return celgen.Let("items", list, func(list *node) *node {
 		edited := mapIndexed(list, func(index, item *node) *node {
-			at := s.enter(from, fields, path[0].Items, index, item)
+			at := s.enter(from, fields, path[0].Items, index, item, func(version *node) *node {
+				return counterpart(itemsOf(celgen.Get(version, fields...)), index, item, path[0].Items.Identity)
+			})
 			if len(rest) > 0 {
 				deeper := func(list *node) *node { return s.walk(at, inner, rest, list) }
 				return celast.If(at.selected, inFields(item, inner, deeper), item)
 			}
-			own := *s
-			own.runs = celgen.True // already tested, for the whole list
-			return celast.If(own.condition(at), s.editItem(at, item, s.step.Edits), item)
+			return celast.If(s.condition(at), s.editItem(at, item, s.step.Edits), item)
 		})
 		if len(rest) == 0 && slices.ContainsFunc(s.step.Edits, deletesItem) {
 			edited = celast.Snippet(`_0.filter(kept, kept != null)`, edited)
@@ -225,4 +196,9 @@ func (s *stepper) editItem(at cursor, item *node, edits []ir.Edit) *node {
 		return edited
 	}
 	return celgen.Let("edited", edited, func(item *node) *node { return s.editItem(at, item, edits[1:]) })
+}
+
+// isTwin reports whether another step comes from the same step of the spec.
+func (s *stepper) isTwin(other *ir.Step) bool {
+	return other.Index == s.step.Index && !slices.Equal(other.Each.Pattern(), s.step.Each.Pattern())
 }

@@ -21,6 +21,8 @@ type target struct {
 	excluded []ir.Glob
 	facts    *kube.Kind
 	version  kube.Version
+	// records says that the pass notes which mutations changed the object.
+	records bool
 	// skeleton is an empty object as the server decodes it.
 	skeleton map[string]any
 }
@@ -29,7 +31,7 @@ func isWildcard(kind ir.Kind) bool { return kind.Group == ir.Any || kind.Kind ==
 
 // targetsOf parts the requests by kind, subresource and operation. A rule for a
 // wildcard joins each kind that has rules of its own, since they may interact.
-func targetsOf(mutations []ir.Mutation, catalog *kube.Catalog) []*target {
+func targetsOf(mutations []ir.Mutation, catalog *kube.Catalog, record bool) []*target {
 	var targets []*target
 	for _, subresource := range []string{ir.MainResource, ir.EphemeralContainers} {
 		for _, operation := range []ir.Operation{ir.Create, ir.Update} {
@@ -37,6 +39,7 @@ func targetsOf(mutations []ir.Mutation, catalog *kube.Catalog) []*target {
 			named, wildcards := kindsOf(rules)
 			add := func(t *target, covers func(ir.Kind) bool) {
 				t.subresource, t.operation, t.version = subresource, operation, catalog.Target()
+				t.records = record && operation == ir.Create
 				t.take(rules, covers)
 				targets = append(targets, t)
 			}
@@ -56,7 +59,7 @@ func rulesFor(mutations []ir.Mutation, subresource string, operation ir.Operatio
 	var rules []rule
 	for _, mutation := range mutations {
 		for i := range mutation.Rules {
-			r := rule{Rule: &mutation.Rules[i], mutation: mutation.Name}
+			r := rule{Rule: &mutation.Rules[i], mutations: []string{mutation.Name}}
 			steps := r.Steps(operation)
 			for j := range steps {
 				r.steps = append(r.steps, &steps[j])

@@ -70,10 +70,29 @@ func mayBeNull(n *node) bool {
 }
 
 func neverNull(selection *node) bool {
-	return slices.Contains([]string{
+	// A mutation's own variables are written out, so this is a row of a table.
+	return celgen.IsVariable(selection.Target) || slices.Contains([]string{
 		"object.metadata.name", "object.metadata.namespace", "request.name", "request.namespace", "request.userInfo.username",
 	}, selection.String())
 }
 
-// mayFail reports whether an edit can fail although its expressions cannot.
-func mayFail(edit ir.Edit) bool { return len(edit.Exprs()) > 0 }
+// mayFail reports whether an edit can fail on an object of the right shape.
+func mayFail(edit ir.Edit) bool {
+	_, isConstant := constant(edit.Value)
+	checksType := edit.Op == ir.Merge || edit.Op == ir.AddAll || edit.Op == ir.RemoveAll
+	return slices.ContainsFunc(edit.Exprs(), func(expr *ir.Expr) bool {
+		isLiteral := isConstant && expr == edit.Value.Expr
+		return checksType || !isLiteral && (!expr.Total || mayBeNull(expr.Tree()))
+	})
+}
+
+// constant returns a value that is written out, or is an expression that only names one, as a param does.
+func constant(value ir.Value) (any, bool) {
+	if value.Expr != nil {
+		switch literal := value.Expr.Tree().Value; literal.(type) {
+		case string, bool, int64:
+			return literal, true
+		}
+	}
+	return value.Const, value.IsConst()
+}

@@ -1,0 +1,193 @@
+package mutating
+
+import (
+	"slices"
+
+	"admitc.dev/admitc/compiler/celast"
+	"admitc.dev/admitc/lower/internal/celgen"
+)
+
+// delta is what a stage changes in a cell. For a column, its variable maps the index of each item that changes to the
+// new value, which is null for a removal. For any other cell it is a list of one new value, or of none.
+type delta struct {
+	cell
+	changes
+	actions  []action
+	variable *node
+	// appended, if it is not 0, says that the values are lists of at most so many items to append.
+	appended int
+	// siblings, if set, are the cells of one map that share the variable. It maps their keys to new values.
+	siblings []*delta
+}
+
+func (d *delta) key() string { return d.outer[len(d.outer)-1] }
+
+func (d *delta) changed(index *node) *node {
+	if d.siblings != nil {
+		return celast.In(celast.Literal(d.key()), d.variable)
+	}
+	return anyChanged([]*delta{d}, index)
+}
+
+// anyChanged tells whether one of the variables has a change: for the item at that index, or else any.
+func anyChanged(deltas []*delta, index *node) *node {
+	terms := make([]*node, len(deltas))
+	for i, d := range deltas {
+		if terms[i] = size(d.variable); index != nil {
+			terms[i] = celast.In(index, d.variable)
+		}
+	}
+	if index != nil || len(terms) == 0 {
+		return celast.Or(terms...)
+	}
+	return celast.Snippet(`_0 > 0`, celast.Sum(terms...))
+}
+
+// after gives the value of a cell that has changed.
+func (d *delta) after(index *node, before place) *node {
+	switch {
+	case d.siblings != nil:
+		index = celast.Literal(d.key())
+	case index == nil:
+		index = celast.Literal(0)
+	}
+	value := celast.Dyn(d.variable.Index(index)) // the variable has the type of its values
+	if d.appended > 0 {
+		return celast.Dyn(celast.Add(before.items(), value))
+	}
+	return value
+}
+
+// link is the actions on a cell that one variable stands for: any one, or several that append.
+type link []action
+
+func (s *stage) defineDeltas() {
+	s.groupEntries()
+	for _, d := range s.deltas {
+		switch links := s.linksOf(d.actions); {
+		case d.siblings != nil:
+			s.defineEntries(d.siblings)
+		case len(links) == 1:
+			s.defineDirectly(d, links[0])
+		default:
+			s.defineChain(d, links)
+		}
+	}
+}
+
+// defineDirectly computes only the values that change.
+func (s *stage) defineDirectly(d *delta, l link) {
+	differs := func(index, value *node) *node { return celgen.Differ(value, s.placeAt(d.cell, index).value()) }
+	if l.appends() {
+		d.appended = len(l)
+		differs = func(_, items *node) *node { return celast.Not(isEmpty(items)) }
+	}
+	var w write
+	var changes *node
+	runs := l.runs()
+	if d.isColumn {
+		changes = indexed(s.list(d.outer), "transformMap", func(index, item *node) []*node {
+			if w = l.write(index, item, s.placeIn(d.cell, item)); w.when.IsBool(true) {
+				return []*node{w.value}
+			}
+			return []*node{w.when, w.value}
+		})
+		changes = celast.If(runs, keepWhere(d.cell, changes, w.mayBeIdle, differs), celgen.EmptyMap)
+	} else {
+		w = l.write(nil, nil, s.placeIn(d.cell, nil))
+		if !l[0].rule.matchMayFail() {
+			runs, w.when = celgen.True, celast.And(runs, w.when)
+		}
+		changes = celast.If(w.when, keepWhere(d.cell, celast.List(w.value), w.mayBeIdle, differs), celgen.EmptyList)
+		changes = celast.If(runs, changes, celgen.EmptyList)
+	}
+	d.variable = l.define(changes)
+	s.note(l[0], anyChanged([]*delta{d}, nil))
+}
+
+// keepWhere filters the values of a delta, if that is needed.
+func keepWhere(c cell, values *node, isNeeded bool, test func(index, value *node) *node) *node {
+	switch {
+	case !isNeeded:
+		return values
+	case c.isColumn:
+		return celgen.Macro(values, "transformMap", []string{"i", "value"}, func(v []*node) []*node { return []*node{test(v[0], v[1]), v[1]} })
+	}
+	return celgen.Over(values, "filter", "value", func(value *node) *node { return test(nil, value) })
+}
+
+// defineChain gives each link a variable with all of the cell's next values, and compares the last with the input.
+func (s *stage) defineChain(d *delta, links []link) {
+	var previous *node
+	for _, l := range links {
+		before := func(index, item *node) place {
+			if previous == nil {
+				return s.placeIn(d.cell, item)
+			}
+			return place{from: indexInto(previous, index)}
+		}
+		next := l.define(s.overCell(d.cell, func(index, item *node) *node { return l.next(index, item, before(index, item)) }))
+		for _, a := range l {
+			if a.rule.matchMayFail() {
+				s.check(a.runs)
+			}
+			if a.stepper.mayFail() {
+				s.check(next)
+			}
+		}
+		if s.records {
+			s.note(l[0], celgen.Differ(next, s.overCell(d.cell, func(index, item *node) *node { return before(index, item).value() })))
+		}
+		previous = next
+	}
+	if !d.isColumn {
+		previous = celast.List(previous)
+	}
+	differs := func(index, value *node) *node { return celgen.Differ(value, s.placeAt(d.cell, index).value()) }
+	path := d.path().String()
+	d.variable = s.define("", s.prefix+"new "+path[max(len(path)-40, 0):], "What the steps above change in "+path, keepWhere(d.cell, previous, true, differs))
+}
+
+// runs is the condition that the link's steps have in common.
+func (l link) runs() *node {
+	if slices.ContainsFunc(l, func(a action) bool { return a.runs != l[0].runs }) {
+		return celgen.True
+	}
+	return l[0].runs
+}
+
+func (l link) write(index, item *node, before place) write {
+	if l.appends() {
+		return l.appended(index, item, before)
+	}
+	return l[0].write(index, item, before)
+}
+
+func (l link) next(index, item *node, before place) *node {
+	w := l.write(index, item, before)
+	switch {
+	case l.appends() && w.mayBeIdle:
+		w.value = celgen.Let("added", w.value, func(added *node) *node {
+			return celast.If(isEmpty(added), before.value(), celast.Dyn(celast.Add(before.items(), added)))
+		})
+	case l.appends():
+		w.value = celast.Dyn(celast.Add(before.items(), celast.Dyn(w.value)))
+	}
+	return celgen.AsDyn(celast.If(celast.And(l.runs(), w.when), w.value, before.value()))
+}
+
+func (l link) define(value *node) *node {
+	first := l[0]
+	if len(l) == 1 {
+		return first.defineFor(first.rule, first.label(first.listName()), first.description(), value)
+	}
+	return defineForAll(l, "added "+first.fields()[len(first.fields())-1], "Add to "+first.path().String(), value)
+}
+
+// listName tells apart the variables of a step that goes through several lists of containers.
+func (a action) listName() string {
+	if a.isColumn && slices.ContainsFunc(a.rule.steps, a.isTwin) {
+		return a.outer[len(a.outer)-1]
+	}
+	return ""
+}

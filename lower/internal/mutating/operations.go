@@ -1,0 +1,203 @@
+package mutating
+
+import (
+	"slices"
+	"strings"
+
+	"admitc.dev/admitc/compiler/celast"
+	"admitc.dev/admitc/compiler/effects"
+	"admitc.dev/admitc/compiler/runtime/ir"
+	"admitc.dev/admitc/lower/internal/celgen"
+)
+
+// terms returns lists of operations, which must be applied in order.
+func (p *pass) terms(operation func(op, path, value *node) *node) []*node {
+	w := patcher{operation: operation}
+	for _, w.stage = range p.stages {
+		w.visit(&w.cells, cell{})
+		for _, d := range w.deltas {
+			*w.written.At(d.path()) = true
+		}
+	}
+	return w.terms
+}
+
+// patcher turns the deltas of a stage into operations.
+type patcher struct {
+	*stage
+	operation func(op, path, value *node) *node
+	// written has the cells of the stages before.
+	written effects.Index[bool]
+	terms   []*node
+}
+
+var (
+	opAdd     = celast.Literal("add")
+	opRemove  = celast.Literal("remove")
+	opReplace = celast.Literal("replace")
+
+	pointerEscapes = strings.NewReplacer("~", "~0", "/", "~1")
+)
+
+func pointerText(fields []string) string {
+	var text strings.Builder
+	for _, field := range fields {
+		text.WriteString("/" + pointerEscapes.Replace(field))
+	}
+	return text.String()
+}
+
+// pointer leads to a cell, in the item at that index if it is a column.
+func (c cell) pointer(index *node) *node {
+	if !c.isColumn {
+		return celast.Literal(pointerText(c.outer))
+	}
+	item := celast.Add(celast.Literal(pointerText(c.outer)+"/"), celast.Call("string", index))
+	if len(c.inner) == 0 {
+		return item
+	}
+	return celast.Add(item, celast.Literal(pointerText(c.inner)))
+}
+
+func (w *patcher) visit(t *tree, at cell) {
+	switch {
+	case t.columns != nil:
+		w.visit(t.columns, cell{at.outer, true, nil})
+		return
+	case t.delta != nil:
+		w.writeCell(t.delta)
+		return
+	}
+	// A column cannot bring the way to its list into being, since it is empty then.
+	writers := slices.DeleteFunc(t.below(), func(d *delta) bool { return !d.writes || d.isColumn != at.isColumn })
+	if len(writers) > 0 && !w.exists(at) {
+		if only := writers[0]; len(writers) == 1 && only.siblings != nil && len(only.outer) == len(at.outer)+1 {
+			whole := celast.If(only.isUnchanged(), celgen.EmptyList, celast.List(w.operation(opAdd, at.pointer(nil), only.variable)))
+			w.terms = append(w.terms, celast.If(w.placeIn(at, nil).present(), w.entries(only), whole))
+			t = t.without(only.siblings)
+		} else {
+			w.createMap(at, writers)
+		}
+	}
+	for _, name := range t.names {
+		w.visit(t.fields[name], at.child(name))
+	}
+}
+
+func (d *delta) isUnchanged() *node { return isEmpty(d.variable) }
+
+func (t *tree) without(deltas []*delta) *tree {
+	rest := *t
+	rest.names = slices.DeleteFunc(slices.Clone(t.names), func(name string) bool { return slices.Contains(deltas, t.fields[name].delta) })
+	return &rest
+}
+
+// exists reports whether the input is sure to have a map there.
+func (w *patcher) exists(at cell) bool {
+	path := at.path()
+	replaces := func(earlier *effects.Entry[bool]) bool { return len(earlier.Path) <= len(path) }
+	switch {
+	case len(at.fields()) == 0:
+		return true
+	case slices.ContainsFunc(w.written.Overlapping(path), replaces):
+		return false
+	case at.isColumn:
+		schema := w.facts.Schema.At(path.Pattern())
+		return w.typed() && len(at.inner) == 1 && schema != nil && schema.Default != nil
+	}
+	return w.alwaysPresent(at.outer)
+}
+
+// createMap adds a map where it is missing, and a cell below it gets a value.
+func (w *patcher) createMap(at cell, writers []*delta) {
+	create := func(index, item *node) []*node {
+		return []*node{celast.And(w.placeIn(at, item).absent(), anyChanged(writers, index)), w.operation(opAdd, at.pointer(index), celgen.EmptyMap)}
+	}
+	if at.isColumn {
+		w.terms = append(w.terms, indexed(w.list(at.outer), "transformList", create))
+	} else {
+		parts := create(nil, nil)
+		w.terms = append(w.terms, celast.If(parts[0], celast.List(parts[1]), celgen.EmptyList))
+	}
+}
+
+func (w *patcher) writeCell(d *delta) {
+	var term *node
+	switch {
+	case d.siblings != nil && d != d.siblings[0]:
+		return
+	case d.siblings != nil:
+		term = w.entries(d)
+	case d.isColumn:
+		term = celgen.Macro(d.variable, "transformList", []string{"i", "value"}, func(v []*node) []*node { return []*node{w.write(d, v[0], v[1])} })
+	case d.appended > 1 || d.appended == 0 && !d.reshapes:
+		term = celast.If(d.isUnchanged(), celgen.EmptyList, w.itemByItem(d))
+	default:
+		term = celgen.Over(d.variable, "map", "value", func(value *node) *node { return w.write(d, nil, value) })
+	}
+	w.terms = append(w.terms, term)
+}
+
+// entries writes the values of a cell and its siblings into a map that exists.
+func (w *patcher) entries(d *delta) *node {
+	return celgen.Macro(d.variable, "transformList", []string{"key", "value"}, func(v []*node) []*node {
+		key := v[0]
+		if slices.ContainsFunc(d.siblings, func(other *delta) bool { return strings.ContainsAny(other.key(), "~/") }) {
+			key = celast.Snippet(`_0.replace("~", "~0").replace("/", "~1")`, key)
+		}
+		return []*node{w.operation(opAdd, celast.Add(celast.Literal(pointerText(d.outer[:len(d.outer)-1])+"/"), key), v[1])}
+	})
+}
+
+// write gives the one operation for a value of a delta.
+func (w *patcher) write(d *delta, index, value *node) *node {
+	path, before := d.pointer(index), w.placeAt(d.cell, index)
+	switch {
+	case d.appended == 1:
+		value = w.carried(d, d.path(), value)
+		last := w.operation(opAdd, celast.Add(path, celast.Literal("/-")), value.Index(celast.Literal(0)))
+		return celast.If(before.present(), last, w.operation(opAdd, path, value))
+	case d.appended > 1:
+		return w.operation(opAdd, path, celast.Add(w.plain(d.path(), before.items()), celast.Dyn(w.carried(d, d.path(), value))))
+	case d.isColumn && len(d.inner) == 0:
+		return w.operation(opReplace, path, w.carried(d, d.path(), value))
+	case !d.writes:
+		return w.operation(opRemove, path, celgen.Null)
+	case d.removes:
+		return w.operation(celast.If(celgen.Absent(celast.Dyn(value)), opRemove, opAdd), path, w.carried(d, d.path(), value))
+	}
+	return w.operation(opAdd, path, w.carried(d, d.path(), value))
+}
+
+// carried is a value of a delta, or a part of one, as a patch can carry it.
+func (w *patcher) carried(d *delta, at ir.Path, value *node) *node {
+	isComputed := func(a action) bool { return len(a.edits[0].Exprs()) > 0 }
+	if !d.copies || d.appended > 0 && !slices.ContainsFunc(d.actions, isComputed) {
+		return value
+	}
+	if copied := w.plain(at, celast.Dyn(value)); !copied.IsCall("dyn") {
+		return copied
+	}
+	return value
+}
+
+// itemByItem writes only the items of a list that changed, or were appended.
+func (w *patcher) itemByItem(d *delta) *node {
+	before, values, item := w.placeIn(d.cell, nil), d.variable.Index(celast.Literal(0)), d.path().Join(effects.EveryItem)
+	var changed *node
+	if d.appended > 0 {
+		changed = celgen.Over(values, "map", "value", func(value *node) *node {
+			return w.operation(opAdd, celast.Add(d.pointer(nil), celast.Literal("/-")), w.carried(d, item, value))
+		})
+	} else {
+		old := w.list(d.outer)
+		changed = indexed(celast.Dyn(values), "transformList", func(index, value *node) []*node {
+			isNew := celast.Snippet(`_0 >= _1.size()`, index, old)
+			return []*node{
+				celast.Or(isNew, celgen.Differ(value, old.Index(index))),
+				w.operation(celast.If(isNew, opAdd, opReplace), cell{d.outer, true, nil}.pointer(index), w.carried(d, item, value)),
+			}
+		})
+	}
+	return celast.If(before.present(), changed, celast.List(w.operation(opAdd, d.pointer(nil), w.carried(d, d.path(), values))))
+}
