@@ -43,15 +43,24 @@ func Over(list *Node, macro, name string, body func(item *Node) *Node) *Node {
 // Let gives a value a name, so that it is evaluated once at most. A value that
 // the body needs only once stands in its place, and an unused one is dropped.
 func Let(name string, value *Node, body func(*Node) *Node) *Node {
+	return let(name, value, AsDyn, body)
+}
+
+// letTyped is Let where the types are known to fit, and need not be hidden.
+func letTyped(name string, value *Node, body func(*Node) *Node) *Node {
+	return let(name, value, func(n *Node) *Node { return n }, body)
+}
+
+func let(name string, value *Node, typed, body func(*Node) *Node) *Node {
 	if isName(value) {
 		return body(value)
 	}
 	variable := placeholder()
 	result := body(variable)
 	if uses(result, variable) <= 1 {
-		return celast.Substitute(result, map[string]*Node{variable.Name: AsDyn(value)})
+		return celast.Substitute(result, map[string]*Node{variable.Name: typed(value)})
 	}
-	return bind(celast.List(AsDyn(value)), "map", []string{name}, []*Node{variable}, AsDyn(result)).Index(celast.Literal(0))
+	return bind(celast.List(typed(value)), "map", []string{name}, []*Node{variable}, typed(result)).Index(celast.Literal(0))
 }
 
 func isName(n *Node) bool {

@@ -95,9 +95,8 @@ func (l link) leadingConstants() link {
 
 // hasConditionsOf reports whether the actions' steps are sure to edit the same items.
 func (a action) hasConditionsOf(other action) bool {
-	isPlain := func(step *ir.Step) bool { return len(step.When)+len(step.Excuses) == 0 && step.Gate != ir.TargetChanged }
 	return a.stepper == other.stepper ||
-		a.runs == other.runs && isPlain(a.step) && isPlain(other.step) && reflect.DeepEqual(a.step.Each, other.step.Each)
+		a.runs == other.runs && !hasConditions(a.step) && !hasConditions(other.step) && reflect.DeepEqual(a.step.Each, other.step.Each)
 }
 
 // lacking gives the items of actions with the same conditions that are not among the keys. tested is known to hold.

@@ -13,6 +13,8 @@ type cell struct {
 	outer    []string
 	isColumn bool
 	inner    []string
+	// withInit says that the list is a pod's containers, and runs on through its init containers.
+	withInit bool
 }
 
 func (c cell) path() ir.Path {
@@ -29,6 +31,9 @@ func (c cell) fields() []string {
 	}
 	return c.outer
 }
+
+// items returns the place of the items of the list that is at this one.
+func (c cell) items() cell { return cell{outer: c.outer, isColumn: true} }
 
 // child returns the place of a field of the map that is at this one.
 func (c cell) child(field string) cell {
@@ -73,7 +78,7 @@ func unitsOf(step *ir.Step) []unit {
 	outer, rest := leadingFields(step.Each)
 	if len(rest) > 1 {
 		inner, walk := leadingFields(rest[1:])
-		return []unit{{cell: cell{outer, true, inner}, walk: walk, edits: step.Edits}}
+		return []unit{{cell: cell{outer: outer, isColumn: true, inner: inner}, walk: walk, edits: step.Edits}}
 	}
 	if len(rest) == 1 && slices.ContainsFunc(step.Edits, deletesItem) {
 		return []unit{{cell: cell{outer: outer}, walk: rest, edits: step.Edits}}
@@ -83,7 +88,7 @@ func unitsOf(step *ir.Step) []unit {
 		fields, _ := leadingFields(edit.Path)
 		units[i] = unit{cell: cell{outer: fields}, edits: step.Edits[i : i+1], entered: fields}
 		if len(rest) == 1 {
-			units[i].cell = cell{outer, true, fields}
+			units[i].cell = cell{outer: outer, isColumn: true, inner: fields}
 		}
 	}
 	for i := range units {

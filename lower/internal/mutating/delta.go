@@ -18,7 +18,11 @@ type delta struct {
 	appended int
 	// siblings, if set, are the cells of one map that share the variable. It maps their keys to new values.
 	siblings []*delta
+	// leader, if set, is the column of the containers that runs on through this one.
+	leader *delta
 }
+
+func (d *delta) isFolded() bool { return d.withInit || d.leader != nil }
 
 func (d *delta) key() string { return d.outer[len(d.outer)-1] }
 
@@ -63,14 +67,21 @@ type link []action
 
 func (s *stage) defineDeltas() {
 	s.groupEntries()
+	s.foldInitContainers()
 	for _, d := range s.deltas {
 		switch links := s.linksOf(d.actions); {
+		case d.leader != nil:
 		case d.siblings != nil:
 			s.defineEntries(d.siblings)
 		case len(links) == 1:
 			s.defineDirectly(d, links[0])
 		default:
 			s.defineChain(d, links)
+		}
+	}
+	for _, d := range s.deltas {
+		if d.leader != nil {
+			d.variable, d.appended = d.leader.variable, d.leader.appended
 		}
 	}
 }
@@ -86,7 +97,7 @@ func (s *stage) defineDirectly(d *delta, l link) {
 	var changes *node
 	runs := l.runs()
 	if d.isColumn {
-		changes = indexed(s.list(d.outer), "transformMap", func(index, item *node) []*node {
+		changes = indexed(s.list(d.cell), "transformMap", func(index, item *node) []*node {
 			if w = l.write(index, item, s.placeIn(d.cell, item)); w.when.IsBool(true) {
 				return []*node{w.value}
 			}
@@ -186,8 +197,8 @@ func (l link) define(value *node) *node {
 
 // listName tells apart the variables of a step that goes through several lists of containers.
 func (a action) listName() string {
-	if a.isColumn && slices.ContainsFunc(a.rule.steps, a.isTwin) {
-		return a.outer[len(a.outer)-1]
+	if a.isColumn && a.outer[len(a.outer)-1] == initList {
+		return initList
 	}
 	return ""
 }

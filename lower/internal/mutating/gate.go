@@ -43,11 +43,7 @@ func (g *gates) templateChanged(template ir.Path) *node {
 func (g *gates) withoutJudgedBy(template ir.Path, rules []rule) []rule {
 	var written marks
 	for _, r := range rules {
-		for _, step := range r.steps {
-			for _, path := range cellsOf(step) {
-				written.mark(path, 1)
-			}
-		}
+		written.markCells(r.steps)
 	}
 	mayDifferOtherwise := func(read ir.Read) bool {
 		if read.Shallow && g.alwaysPresent(read.Path.Pattern()) {
@@ -107,9 +103,7 @@ func (g *gates) affecting(paths []ir.Path) []rule {
 			if inBaseline(&r, step) && needed.Overlaps(cellsOf(step)...) {
 				steps = append(steps, step)
 				need(readsOf(step))
-				for _, path := range cellsOf(step) {
-					needed.mark(path, 1)
-				}
+				needed.markCells(steps[len(steps)-1:])
 			}
 		}
 		if slices.Reverse(steps); len(steps) > 0 {

@@ -48,21 +48,32 @@ func pointerText(fields []string) string {
 }
 
 // pointer leads to a cell, in the item at that index if it is a column.
-func (c cell) pointer(index *node) *node {
+func (w *patcher) pointer(c cell, index *node) *node {
 	if !c.isColumn {
 		return celast.Literal(pointerText(c.outer))
 	}
-	item := celast.Add(celast.Literal(pointerText(c.outer)+"/"), celast.Call("string", index))
+	item := itemPointer(c.outer, index)
+	if c.withInit {
+		item = w.overLists(c, "paths", func(outer []string) *node {
+			return mapIndexed(w.list(cell{outer: outer}), func(index, _ *node) *node { return itemPointer(outer, index) })
+		}).Index(index)
+	}
 	if len(c.inner) == 0 {
 		return item
 	}
 	return celast.Add(item, celast.Literal(pointerText(c.inner)))
 }
 
+func itemPointer(list []string, index *node) *node {
+	return celast.Add(celast.Literal(pointerText(list)+"/"), celast.Call("string", index))
+}
+
 func (w *patcher) visit(t *tree, at cell) {
 	switch {
 	case t.columns != nil:
-		w.visit(t.columns, cell{at.outer, true, nil})
+		if t.below()[0].leader == nil {
+			w.visit(t.columns, at.items())
+		}
 		return
 	case t.delta != nil:
 		w.writeCell(t.delta)
@@ -72,7 +83,7 @@ func (w *patcher) visit(t *tree, at cell) {
 	writers := slices.DeleteFunc(t.below(), func(d *delta) bool { return !d.writes || d.isColumn != at.isColumn })
 	if len(writers) > 0 && !w.exists(at) {
 		if only := writers[0]; len(writers) == 1 && only.siblings != nil && len(only.outer) == len(at.outer)+1 {
-			whole := celast.If(only.isUnchanged(), celgen.EmptyList, celast.List(w.operation(opAdd, at.pointer(nil), only.variable)))
+			whole := celast.If(only.isUnchanged(), celgen.EmptyList, celast.List(w.operation(opAdd, w.pointer(at, nil), only.variable)))
 			w.terms = append(w.terms, celast.If(w.placeIn(at, nil).present(), w.entries(only), whole))
 			t = t.without(only.siblings)
 		} else {
@@ -96,25 +107,17 @@ func (t *tree) without(deltas []*delta) *tree {
 func (w *patcher) exists(at cell) bool {
 	path := at.path()
 	replaces := func(earlier *effects.Entry[bool]) bool { return len(earlier.Path) <= len(path) }
-	switch {
-	case len(at.fields()) == 0:
-		return true
-	case slices.ContainsFunc(w.written.Overlapping(path), replaces):
-		return false
-	case at.isColumn:
-		schema := w.facts.Schema.At(path.Pattern())
-		return w.typed() && len(at.inner) == 1 && schema != nil && schema.Default != nil
-	}
-	return w.alwaysPresent(at.outer)
+	return len(at.fields()) == 0 || !at.isColumn && w.alwaysPresent(at.outer) && !slices.ContainsFunc(w.written.Overlapping(path), replaces)
 }
 
 // createMap adds a map where it is missing, and a cell below it gets a value.
 func (w *patcher) createMap(at cell, writers []*delta) {
+	at.withInit = slices.ContainsFunc(writers, (*delta).isFolded)
 	create := func(index, item *node) []*node {
-		return []*node{celast.And(w.placeIn(at, item).absent(), anyChanged(writers, index)), w.operation(opAdd, at.pointer(index), celgen.EmptyMap)}
+		return []*node{celast.And(w.placeIn(at, item).absent(), anyChanged(writers, index)), w.operation(opAdd, w.pointer(at, index), celgen.EmptyMap)}
 	}
 	if at.isColumn {
-		w.terms = append(w.terms, indexed(w.list(at.outer), "transformList", create))
+		w.terms = append(w.terms, indexed(w.list(at), "transformList", create))
 	} else {
 		parts := create(nil, nil)
 		w.terms = append(w.terms, celast.If(parts[0], celast.List(parts[1]), celgen.EmptyList))
@@ -151,7 +154,7 @@ func (w *patcher) entries(d *delta) *node {
 
 // write gives the one operation for a value of a delta.
 func (w *patcher) write(d *delta, index, value *node) *node {
-	path, before := d.pointer(index), w.placeAt(d.cell, index)
+	path, before := w.pointer(d.cell, index), w.placeAt(d.cell, index)
 	switch {
 	case d.appended == 1:
 		value = w.carried(d, d.path(), value)
@@ -187,17 +190,17 @@ func (w *patcher) itemByItem(d *delta) *node {
 	var changed *node
 	if d.appended > 0 {
 		changed = celgen.Over(values, "map", "value", func(value *node) *node {
-			return w.operation(opAdd, celast.Add(d.pointer(nil), celast.Literal("/-")), w.carried(d, item, value))
+			return w.operation(opAdd, celast.Add(w.pointer(d.cell, nil), celast.Literal("/-")), w.carried(d, item, value))
 		})
 	} else {
-		old := w.list(d.outer)
+		old := w.list(d.cell)
 		changed = indexed(celast.Dyn(values), "transformList", func(index, value *node) []*node {
 			isNew := celast.Snippet(`_0 >= _1.size()`, index, old)
 			return []*node{
 				celast.Or(isNew, celgen.Differ(value, old.Index(index))),
-				w.operation(celast.If(isNew, opAdd, opReplace), cell{d.outer, true, nil}.pointer(index), w.carried(d, item, value)),
+				w.operation(celast.If(isNew, opAdd, opReplace), itemPointer(d.outer, index), w.carried(d, item, value)),
 			}
 		})
 	}
-	return celast.If(before.present(), changed, celast.List(w.operation(opAdd, d.pointer(nil), w.carried(d, d.path(), values))))
+	return celast.If(before.present(), changed, celast.List(w.operation(opAdd, w.pointer(d.cell, nil), w.carried(d, d.path(), values))))
 }

@@ -105,6 +105,14 @@ func (m *marks) mark(path ir.Path, mark int) {
 	*at = max(*at, mark)
 }
 
+func (m *marks) markCells(steps []*ir.Step) {
+	for _, step := range steps {
+		for _, path := range cellsOf(step) {
+			m.mark(path, 1)
+		}
+	}
+}
+
 // find returns the highest marks of the paths that hold a path, are it, and lie inside it.
 func (m *marks) find(path ir.Path) (around, same, inside int) {
 	path = effects.AnyItems(path)

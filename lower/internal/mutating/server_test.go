@@ -26,6 +26,8 @@ import (
 	"k8s.io/apiserver/pkg/authentication/user"
 	"k8s.io/apiserver/pkg/cel/environment"
 	"k8s.io/apiserver/pkg/cel/mutation"
+
+	"admitc.dev/admitc/compiler/runtime/eval"
 )
 
 // server runs a policy's variables and patch with the API server's own compiler,
@@ -72,20 +74,28 @@ type operation struct {
 	Value any    `json:"value"`
 }
 
-func (s server) operations(t testing.TB, object, old map[string]any) ([]operation, error) {
+func (s server) operations(t testing.TB, r *eval.Request) ([]operation, error) {
 	t.Helper()
-	typed := &unstructured.Unstructured{Object: object}
+	typed, old := &unstructured.Unstructured{Object: r.Object}, r.OldObject
+	var namespace corev1.Namespace
+	if r.NamespaceObject != nil {
+		given, _ := r.NamespaceObject(t.Context())
+		if err := json.Unmarshal(encode(t, given), &namespace); err != nil {
+			t.Fatal(err)
+		}
+	}
 	kind, verb, stored := typed.GroupVersionKind(), admission.Create, runtime.Object(nil)
 	if old != nil {
 		verb, stored = admission.Update, &unstructured.Unstructured{Object: old}
 	}
-	attributes := admission.NewAttributesRecord(typed, stored, kind, "shop", "w", schema.GroupVersionResource{}, "", verb, nil, false, &user.DefaultInfo{})
+	attributes := admission.NewAttributesRecord(typed, stored, kind, r.Namespace, r.Name, schema.GroupVersionResource{}, r.Subresource, verb, nil, false,
+		&user.DefaultInfo{Name: r.User.Username})
 	versioned, err := admission.NewVersionedAttributes(attributes, kind, nil)
 	if err != nil {
 		t.Fatal(err)
 	}
 	request := plugincel.CreateAdmissionRequest(attributes, metav1.GroupVersionResource{}, metav1.GroupVersionKind(kind))
-	result, _, err := s.patch.ForInput(s.compiler.CreateContext(t.Context()), versioned, request, plugincel.OptionalVariableBindings{}, &corev1.Namespace{}, celconfig.RuntimeCELCostBudget)
+	result, _, err := s.patch.ForInput(s.compiler.CreateContext(t.Context()), versioned, request, plugincel.OptionalVariableBindings{}, &namespace, celconfig.RuntimeCELCostBudget)
 	if err = errors.Join(err, result.Error); err != nil {
 		return nil, err
 	}
@@ -107,9 +117,10 @@ func (s server) operations(t testing.TB, object, old map[string]any) ([]operatio
 }
 
 // mutate returns the patched object. An error is a denial.
-func (s server) mutate(t testing.TB, object, old map[string]any) (map[string]any, error) {
+func (s server) mutate(t testing.TB, request *eval.Request) (map[string]any, error) {
 	t.Helper()
-	operations, err := s.operations(t, object, old)
+	object := request.Object
+	operations, err := s.operations(t, request)
 	if err != nil {
 		return nil, err
 	}

@@ -109,7 +109,7 @@ func (s *stage) placeAt(c cell, index *node) place {
 	if !c.isColumn {
 		return s.placeIn(c, nil)
 	}
-	return s.placeIn(c, s.list(c.outer).Index(index))
+	return s.placeIn(c, s.list(c).Index(index))
 }
 
 // part names a part of the input.
@@ -120,23 +120,33 @@ func (s *stage) part(name string, value *node) *node {
 	return s.share("", name, "", value)
 }
 
-// list returns the input's list that columns at that place go with.
-func (s *stage) list(outer []string) *node {
-	return s.part(outer[len(outer)-1], s.placeIn(cell{outer: outer}, nil).items())
+// list returns the input's list that a column goes with.
+func (s *stage) list(c cell) *node {
+	return s.overLists(c, "all containers", func(outer []string) *node {
+		return s.part(outer[len(outer)-1], s.placeIn(cell{outer: outer}, nil).items())
+	})
+}
+
+// overLists gives a value for each item of a column, from one for each of its lists.
+func (s *stage) overLists(c cell, name string, values func(outer []string) *node) *node {
+	if !c.withInit {
+		return values(c.outer)
+	}
+	return s.part(name, celast.Add(values(c.outer), values(initContainersBeside(c.outer))))
 }
 
 // counterparts has, for each item of a list, what it is in another version of the object.
-func (s *stage) counterparts(version *node, outer []string, identity []ir.KeyField) *node {
-	key := fmt.Sprintf("%s %q %v", version, outer, identity)
+func (s *stage) counterparts(version *node, c cell, identity []ir.KeyField) *node {
+	key, name := fmt.Sprintf("%s %q %t %v", version, c.outer, c.withInit, identity), "baseline "
+	if version == celgen.OldObject {
+		name = "stored "
+	}
 	if s.pairings[key] == nil {
-		name := "baseline " + outer[len(outer)-1]
-		if version == celgen.OldObject {
-			name = "stored " + outer[len(outer)-1]
-		}
-		others := s.share("", name, "", place{version, outer, version == celgen.OldObject && s.neverNull(ir.Fields(outer...))}.items())
-		s.pairings[key] = s.part(name+" paired", mapIndexed(s.list(outer), func(index, item *node) *node {
-			return counterpart(others, index, item, identity)
-		}))
+		s.pairings[key] = s.overLists(c, name+"all containers", func(outer []string) *node {
+			name := name + outer[len(outer)-1]
+			others := s.share("", name+" list", "", place{version, outer, version == celgen.OldObject && s.neverNull(ir.Fields(outer...))}.items())
+			return s.part(name, mapIndexed(s.list(cell{outer: outer}), func(index, item *node) *node { return counterpart(others, index, item, identity) }))
+		})
 	}
 	return s.pairings[key]
 }
@@ -146,7 +156,7 @@ func (s *stage) overCell(c cell, body func(index, item *node) *node) *node {
 	if !c.isColumn {
 		return body(nil, nil)
 	}
-	return mapIndexed(s.list(c.outer), body)
+	return mapIndexed(s.list(c), body)
 }
 
 // output puts together the object that the next stage sees.
@@ -172,8 +182,11 @@ func (s *stage) rebuilt(t *tree, at cell, index, item *node) *node {
 	case t.delta != nil:
 		return t.delta.after(index, before)
 	case t.columns != nil:
-		return mapIndexed(s.list(at.outer), func(index, item *node) *node {
-			return celast.If(t.columns.changed(index), s.rebuilt(t.columns, cell{at.outer, true, nil}, index, item), item)
+		return mapIndexed(s.list(at), func(index, item *node) *node {
+			if leader := t.below()[0].leader; leader != nil {
+				index = celast.Add(size(s.list(leader.items())), index)
+			}
+			return celast.If(t.columns.changed(index), s.rebuilt(t.columns, at.items(), index, item), item)
 		})
 	}
 	changes, removes := &node{Kind: celast.MapKind}, false
@@ -184,8 +197,12 @@ func (s *stage) rebuilt(t *tree, at cell, index, item *node) *node {
 			value = s.named(name, value)
 		}
 		if len(t.names) > 1 {
+			changed := child.changed(index)
+			if child.columns != nil && slices.ContainsFunc(child.below(), (*delta).isFolded) { // the change may be in the other list
+				changed = celast.And(celast.Not(isEmpty(s.list(at.child(name)))), changed)
+			}
 			key = &node{Kind: celast.MaybeKind, Target: key}
-			value = celast.Snippet(`_0 ? optional.of(_1) : optional.none()`, child.changed(index), value)
+			value = celast.Snippet(`_0 ? optional.of(_1) : optional.none()`, changed, value)
 		}
 		changes.Args, removes = append(changes.Args, key, value), removes || child.delta != nil && child.delta.removes
 	}

@@ -50,11 +50,6 @@ func (p *pass) addStep(t task, to *stage) {
 	if s.mayFail() || t.rule.matchMayFail() {
 		p.fallible = append(p.fallible, t.rule.mutations...)
 	}
-	if len(t.units) > 1 && (len(t.step.When) > 0 || len(t.step.Excuses) > 0 || t.step.Gate == ir.TargetChanged) {
-		first := t.units[0].cell
-		applies := to.overCell(first, func(index, item *node) *node { return s.condition(s.cursorAt(first, index, item)) })
-		s.applies = p.defineFor(t.rule, s.label("applies"), s.comment("where it applies"), applies)
-	}
 	for _, u := range t.units {
 		to.add(action{s, u})
 	}
@@ -115,10 +110,19 @@ func (s *stepper) condition(at cursor) *node {
 	return celast.And(append(terms, when)...)
 }
 
-// conditionAt is condition, from the variable that has it if there is one.
-func (s *stepper) conditionAt(at cursor, index *node) *node {
-	if s.applies == nil {
+// hasConditions reports whether the step may leave alone an item that it selects.
+func hasConditions(step *ir.Step) bool {
+	return len(step.When) > 0 || len(step.Excuses) > 0 || step.Gate == ir.TargetChanged
+}
+
+// conditionAt is condition, which a step that has several units judges once for all.
+func (s *stepper) conditionAt(c cell, at cursor, index *node) *node {
+	if len(s.units) == 1 || !hasConditions(s.step) {
 		return s.condition(at)
+	}
+	if s.applies == nil {
+		applies := s.stage.overCell(c, func(index, item *node) *node { return s.condition(s.cursorAt(c, index, item)) })
+		s.applies = s.defineFor(s.rule, s.label("applies"), s.comment("where it applies"), applies)
 	}
 	return indexInto(s.applies, index)
 }
@@ -130,7 +134,7 @@ func (s *stepper) cursorAt(c cell, index, item *node) cursor {
 	}
 	items := s.step.Each[len(c.outer)].Items
 	return s.enter(s.root, c.outer, items, index, item, func(version *node) *node {
-		return s.stage.counterparts(version, c.outer, items.Identity).Index(index)
+		return s.stage.counterparts(version, c, items.Identity).Index(index)
 	})
 }
 
@@ -196,9 +200,4 @@ func (s *stepper) editItem(at cursor, item *node, edits []ir.Edit) *node {
 		return edited
 	}
 	return celgen.Let("edited", edited, func(item *node) *node { return s.editItem(at, item, edits[1:]) })
-}
-
-// isTwin reports whether another step comes from the same step of the spec.
-func (s *stepper) isTwin(other *ir.Step) bool {
-	return other.Index == s.step.Index && !slices.Equal(other.Each.Pattern(), s.step.Each.Pattern())
 }

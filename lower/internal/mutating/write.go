@@ -23,7 +23,11 @@ type write struct {
 
 func (a action) description() string {
 	edit := a.edits[0]
-	return a.comment(string(edit.Op) + " " + strings.TrimSuffix(a.step.Each.Join(edit.Path...).String(), "[=…]"))
+	path := a.step.Each.Join(edit.Path...)
+	if a.withInit { // as the spec names it
+		path = path[len(a.outer)-1:]
+	}
+	return a.comment(string(edit.Op) + " " + strings.TrimSuffix(path.String(), "[=…]"))
 }
 
 // write says what the action does if its step runs. The index and item are nil outside a list.
@@ -33,6 +37,8 @@ func (a action) write(index, item *node, before place) write {
 		return write{at.selected, a.stepper.walk(at, a.fields(), a.unit.walk, before.value()), true}
 	}
 	e, stored := editor{at.names, a.edits[0]}, place{from: at.stored, fields: a.fields()}
+	// An item without a counterpart is null, which has() does not take.
+	stored.neverNull = a.neverNull(a.path()) && (len(a.inner) > 1 || !a.isColumn)
 	w, isDirect := e.direct(before, stored)
 	if !isDirect || len(a.inside()) > 0 {
 		w = write{celgen.True, e.apply(before.value(), stored.value(), a.inside()), true}
@@ -44,7 +50,7 @@ func (a action) write(index, item *node, before place) write {
 // onlyWhereDue adds the step's conditions to a test of the cell, and fails where the evaluator would.
 func (a action) onlyWhereDue(at cursor, index, test *node) *node {
 	test = celast.If(a.wrongShape(a.cell, at.value), celgen.Fail(a.shapeError(a.cell)), test)
-	return celgen.Then(a.conditionAt(at, index), a.conditionIsTotal(), test)
+	return celgen.Then(a.conditionAt(a.cell, at, index), a.conditionIsTotal(), test)
 }
 
 // direct gives the write of an edit of a whole cell, if a test can tell beforehand whether it changes anything.
@@ -59,7 +65,7 @@ func (e editor) direct(before, stored place) (write, bool) {
 	case e.Op == ir.Restore:
 		return write{when: celgen.Differ(before.value(), stored.value()), value: stored.value()}, true
 	case e.Op == ir.RestoreOmitted:
-		return write{when: before.absent(), value: stored.value(), mayBeIdle: true}, true
+		return write{when: celast.And(before.absent(), stored.present()), value: stored.known()}, true
 	case e.Op == ir.Rewrite:
 		w := e.rewriting().write(before.known())
 		w.when = celast.And(before.present(), w.when)
