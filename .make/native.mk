@@ -2,8 +2,8 @@ ROUNDS ?= 6
 
 .PHONY: bench-apiserver differential
 
-bench-apiserver: build ## Measure the API server's CPU under plain and fused policies
-	cd fixtures/e2e && ADMITC_BIN="$(CURDIR)/bin" ../../.make/with-servers go test -run '^$$' -bench APIServerCPU -benchtime 300x .
+bench-apiserver: build ## Measure the API server's CPU under emitted policies, beside its peers
+	cd fixtures/e2e && ADMITC_BIN="$(CURDIR)/bin" ../../.make/with-servers go test -run '^$$' -bench APIServerCPU -benchtime 21x .
 
 differential: build ## Compare the evaluator, the webhook and native policies on ROUNDS x 900 requests
 	cd fixtures/e2e && ADMITC_BIN="$(CURDIR)/bin" ../../.make/with-servers \

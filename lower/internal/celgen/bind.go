@@ -46,8 +46,8 @@ func Let(name string, value *Node, body func(*Node) *Node) *Node {
 	return let(name, value, AsDyn, body)
 }
 
-// letTyped is Let where the types are known to fit, and need not be hidden.
-func letTyped(name string, value *Node, body func(*Node) *Node) *Node {
+// LetTyped is Let where the types are known to fit, and need not be hidden.
+func LetTyped(name string, value *Node, body func(*Node) *Node) *Node {
 	return let(name, value, func(n *Node) *Node { return n }, body)
 }
 

@@ -27,8 +27,8 @@ func SplitImage(image *Node, body func(Image) *Node) *Node {
 
 // SplitRegistry is SplitImage that leaves any tag and digest at the end of Name and Repository.
 func SplitRegistry(image *Node, body func(Image) *Node) *Node {
-	return letTyped("registry", celast.Snippet(`_0.find("^(localhost|[^/@]*[.:A-Z][^/@]*)/")`, image), func(registry *Node) *Node {
-		return letTyped("repository", after(image, registry), func(repository *Node) *Node {
+	return LetTyped("registry", celast.Snippet(`_0.find("^(localhost|[^/@]*[.:A-Z][^/@]*)/")`, image), func(registry *Node) *Node {
+		return LetTyped("repository", after(image, registry), func(repository *Node) *Node {
 			return body(Image{Name: image, Registry: registry, Repository: repository, IsOnHub: OneOf(registry, "", "docker.io/", "index.docker.io/")})
 		})
 	})

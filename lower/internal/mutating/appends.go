@@ -120,7 +120,7 @@ func (l link) lacking(keys, index, item, tested *node) *node {
 		})
 	}
 	test = first.onlyWhereDue(at, index, test)
-	if first.runs != tested {
+	if !first.runs.Same(tested) {
 		if test = celast.And(first.runs, test); first.rule.matchMayFail() {
 			first.check(first.runs)
 		}

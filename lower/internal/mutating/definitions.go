@@ -24,14 +24,17 @@ func (d *definitions) define(owner, name, comment string, value *node) *node {
 	return d.Define(owner, name, value)
 }
 
-// share is define for a value that others may need too. A constant or a variable stands for itself.
+// share is define for a value that others may need too, and gives one node for equal values.
+// A constant or a variable stands for itself.
 func (d *definitions) share(owner, name, comment string, value *node) *node {
-	if value.Kind == celast.LiteralKind || celgen.IsVariable(value) {
-		return value
-	}
 	text := value.String()
-	if d.shared[text] == nil {
+	switch {
+	case d.shared[text] != nil:
+	case value.Kind == celast.LiteralKind || celgen.IsVariable(value):
+		d.shared[text] = value
+	default:
 		d.shared[text] = d.define(owner, name, comment, value)
+		d.shared[d.shared[text].String()] = d.shared[text]
 	}
 	return d.shared[text]
 }

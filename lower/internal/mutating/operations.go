@@ -107,7 +107,7 @@ func (t *tree) without(deltas []*delta) *tree {
 func (w *patcher) exists(at cell) bool {
 	path := at.path()
 	replaces := func(earlier *effects.Entry[bool]) bool { return len(earlier.Path) <= len(path) }
-	return len(at.fields()) == 0 || !at.isColumn && w.alwaysPresent(at.outer) && !slices.ContainsFunc(w.written.Overlapping(path), replaces)
+	return len(at.fields()) == 0 || w.alwaysHas(at) && !slices.ContainsFunc(w.written.Overlapping(path), replaces)
 }
 
 // createMap adds a map where it is missing, and a cell below it gets a value.
@@ -133,7 +133,9 @@ func (w *patcher) writeCell(d *delta) {
 		term = w.entries(d)
 	case d.isColumn:
 		term = celgen.Macro(d.variable, "transformList", []string{"i", "value"}, func(v []*node) []*node { return []*node{w.write(d, v[0], v[1])} })
-	case d.appended > 1 || d.appended == 0 && !d.reshapes:
+	case d.appended > 1:
+		term = celast.If(d.isUnchanged(), celgen.EmptyList, w.appendEach(d))
+	case d.appended == 0 && !d.reshapes:
 		term = celast.If(d.isUnchanged(), celgen.EmptyList, w.itemByItem(d))
 	default:
 		term = celgen.Over(d.variable, "map", "value", func(value *node) *node { return w.write(d, nil, value) })
@@ -157,9 +159,10 @@ func (w *patcher) write(d *delta, index, value *node) *node {
 	path, before := w.pointer(d.cell, index), w.placeAt(d.cell, index)
 	switch {
 	case d.appended == 1:
-		value = w.carried(d, d.path(), value)
-		last := w.operation(opAdd, celast.Add(path, celast.Literal("/-")), value.Index(celast.Literal(0)))
-		return celast.If(before.present(), last, w.operation(opAdd, path, value))
+		return celgen.LetTyped("items", w.carried(d, d.path(), value), func(items *node) *node {
+			last := w.operation(opAdd, celast.Add(path, celast.Literal("/-")), items.Index(celast.Literal(0)))
+			return celast.If(before.present(), last, w.operation(opAdd, path, items))
+		})
 	case d.appended > 1:
 		return w.operation(opAdd, path, celast.Add(w.plain(d.path(), before.items()), celast.Dyn(w.carried(d, d.path(), value))))
 	case d.isColumn && len(d.inner) == 0:
@@ -184,23 +187,24 @@ func (w *patcher) carried(d *delta, at ir.Path, value *node) *node {
 	return value
 }
 
+// appendEach adds items at the end of a list, or else the list.
+func (w *patcher) appendEach(d *delta) *node {
+	path := w.pointer(d.cell, nil)
+	return celgen.LetTyped("items", w.carried(d, d.path(), d.variable.Index(celast.Literal(0))), func(items *node) *node {
+		each := celgen.Over(items, "map", "value", func(value *node) *node { return w.operation(opAdd, celast.Add(path, celast.Literal("/-")), value) })
+		return celast.If(w.placeIn(d.cell, nil).present(), each, celast.List(w.operation(opAdd, path, items)))
+	})
+}
+
 // itemByItem writes only the items of a list that changed, or were appended.
 func (w *patcher) itemByItem(d *delta) *node {
-	before, values, item := w.placeIn(d.cell, nil), d.variable.Index(celast.Literal(0)), d.path().Join(effects.EveryItem)
-	var changed *node
-	if d.appended > 0 {
-		changed = celgen.Over(values, "map", "value", func(value *node) *node {
-			return w.operation(opAdd, celast.Add(w.pointer(d.cell, nil), celast.Literal("/-")), w.carried(d, item, value))
-		})
-	} else {
-		old := w.list(d.cell)
-		changed = indexed(celast.Dyn(values), "transformList", func(index, value *node) []*node {
-			isNew := celast.Snippet(`_0 >= _1.size()`, index, old)
-			return []*node{
-				celast.Or(isNew, celgen.Differ(value, old.Index(index))),
-				w.operation(celast.If(isNew, opAdd, opReplace), itemPointer(d.outer, index), w.carried(d, item, value)),
-			}
-		})
-	}
-	return celast.If(before.present(), changed, celast.List(w.operation(opAdd, w.pointer(d.cell, nil), w.carried(d, d.path(), values))))
+	before, after := w.list(d.cell), d.after(nil, place{})
+	changed := indexed(after, "transformList", func(index, item *node) []*node {
+		isNew := celast.Snippet(`_0 >= _1.size()`, index, before)
+		return []*node{
+			celast.Or(isNew, celgen.Differ(item, before.Index(index))),
+			w.operation(celast.If(isNew, opAdd, opReplace), itemPointer(d.outer, index), w.carried(d, d.path().Join(effects.EveryItem), item)),
+		}
+	})
+	return celast.If(w.placeIn(d.cell, nil).present(), changed, celast.List(w.operation(opAdd, w.pointer(d.cell, nil), w.carried(d, d.path(), after))))
 }

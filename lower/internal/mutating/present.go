@@ -2,6 +2,7 @@ package mutating
 
 import (
 	"slices"
+	"strings"
 
 	"admitc.dev/admitc/compiler/celast"
 	"admitc.dev/admitc/compiler/kube"
@@ -70,6 +71,22 @@ func (t *target) alwaysPresent(fields []string) bool {
 		found, _ = found[field].(map[string]any)
 	}
 	return found != nil
+}
+
+// alwaysHas is alwaysPresent that also knows the maps which the server fills in, in a pod's spec and its containers.
+func (t *target) alwaysHas(c cell) bool {
+	if !c.isColumn && t.alwaysPresent(c.outer) {
+		return true
+	}
+	podSpec, path := append(slices.Clone(t.facts.PodPath), "spec"), c.path().Pattern()
+	if !t.typed() || t.facts.PodPath == nil || !t.alwaysPresent(podSpec) || len(c.outer) != len(podSpec)+1 || !isPrefix(podSpec, c.outer) {
+		return false
+	}
+	if c.isColumn {
+		return strings.HasSuffix(strings.ToLower(c.outer[len(podSpec)]), regularList) && slices.Equal(c.inner, []string{"resources"})
+	}
+	schema := t.facts.Schema.At(path)
+	return schema != nil && schema.Default != nil
 }
 
 // neverNull reports whether the server leaves the field out where it has no value, so that a test for null is needless.
