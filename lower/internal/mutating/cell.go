@@ -124,23 +124,20 @@ type changes struct {
 	writes, removes bool
 	// reshapes says that it is not just a list whose items change in place or are appended.
 	reshapes bool
-	// copies says that its value may hold a map or list of the request as it is.
-	copies bool
 }
 
 func (u unit) changes() changes {
 	if len(u.walk) > 0 || u.edits[0].First {
-		return changes{writes: true, reshapes: true, copies: true}
+		return changes{writes: true, reshapes: true}
 	}
 	edit, inside := u.edits[0], u.inside()
 	if len(inside) == 0 {
 		removes := edit.Op == ir.Remove || edit.Op == ir.Restore
-		return changes{writes: edit.Op != ir.Remove, removes: removes, reshapes: edit.Op != ir.AddAll,
-			copies: edit.Op.Restores() || edit.Op == ir.AddAll || len(edit.Exprs()) > 0 && edit.Op != ir.Merge}
+		return changes{writes: edit.Op != ir.Remove, removes: removes, reshapes: edit.Op != ir.AddAll}
 	}
-	return changes{writes: true, reshapes: inside[0].Items == nil || edit.Op == ir.Remove || edit.Op.Restores(), copies: true}
+	return changes{writes: true, reshapes: inside[0].Items == nil || edit.Op == ir.Remove || edit.Op.Restores()}
 }
 
 func (e changes) and(other changes) changes {
-	return changes{e.writes || other.writes, e.removes || other.removes, e.reshapes || other.reshapes, e.copies || other.copies}
+	return changes{e.writes || other.writes, e.removes || other.removes, e.reshapes || other.reshapes}
 }

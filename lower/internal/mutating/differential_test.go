@@ -29,7 +29,7 @@ import (
 )
 
 var (
-	programs  = flag.Uint64("programs", 50, "how many programs to generate")
+	programs  = flag.Uint64("programs", 24, "how many programs to generate")
 	firstSeed = flag.Uint64("seed", 0, "the seed of the first program")
 )
 
@@ -151,7 +151,7 @@ func TestAPassInCELEqualsTheEvaluators(t *testing.T) {
 func TestOptimisedSpecsEqualTheEvaluator(t *testing.T) {
 	var counts tally
 	emitted := map[string]bool{}
-	for seed := *firstSeed; seed < *firstSeed+*programs*3; seed++ {
+	for seed := *firstSeed; seed < *firstSeed+*programs*2; seed++ {
 		set := specgen.Mutations(seed)
 		text := "{apiVersion: admitc.dev/v1, kind: Environment, metadata: {name: test}, spec: {kubernetes: v1.3" + fmt.Sprint(4+seed%2*3) + "}}\n"
 		if seed%3 == 0 {

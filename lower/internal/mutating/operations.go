@@ -6,7 +6,6 @@ import (
 
 	"admitc.dev/admitc/compiler/celast"
 	"admitc.dev/admitc/compiler/effects"
-	"admitc.dev/admitc/compiler/runtime/ir"
 	"admitc.dev/admitc/lower/internal/celgen"
 )
 
@@ -173,18 +172,6 @@ func (w *patcher) write(d *delta, index, value *node) *node {
 		return w.operation(celast.If(celgen.Absent(celast.Dyn(value)), opRemove, opAdd), path, w.carried(d, d.path(), value))
 	}
 	return w.operation(opAdd, path, w.carried(d, d.path(), value))
-}
-
-// carried is a value of a delta, or a part of one, as a patch can carry it.
-func (w *patcher) carried(d *delta, at ir.Path, value *node) *node {
-	isComputed := func(a action) bool { return len(a.edits[0].Exprs()) > 0 }
-	if !d.copies || d.appended > 0 && !slices.ContainsFunc(d.actions, isComputed) {
-		return value
-	}
-	if copied := w.plain(at, celast.Dyn(value)); !copied.IsCall("dyn") {
-		return copied
-	}
-	return value
 }
 
 // appendEach adds items at the end of a list, or else the list.

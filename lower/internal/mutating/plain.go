@@ -18,6 +18,38 @@ const typedValuesSince = 36
 // maxNesting bounds the walk of schemas that hold themselves.
 const maxNesting = 16
 
+// carried is a value of a delta, or a part of one, as a patch can carry it.
+func (t *target) carried(d *delta, at ir.Path, value *node) *node {
+	copies := func(a action) bool {
+		edit := a.edits[0]
+		if d.appended > 0 || len(a.unit.walk)+len(a.inside()) == 0 && (edit.Op == ir.Set || edit.Op == ir.Default) {
+			return takesCollection(edit.Value, t.facts.Schema.At(a.step.Each.Join(edit.Path...).Pattern()))
+		}
+		return true
+	}
+	if slices.ContainsFunc(d.actions, copies) {
+		if copied := t.plain(at, celast.Dyn(value)); !copied.IsCall("dyn") {
+			return copied
+		}
+	}
+	return value
+}
+
+// takesCollection reports whether a value may hold a map or list of the object as it is.
+func takesCollection(value ir.Value, schema *kube.Schema) bool {
+	if value.Expr != nil {
+		isScalar := schema != nil && !slices.Contains([]kube.Type{kube.Any, kube.Object, kube.Map, kube.List}, schema.Type)
+		return !isScalar && value.Expr.Tree().Uses(ir.VarObject, ir.VarOldObject, ir.VarItem, ir.VarParent)
+	}
+	for name, field := range value.Map {
+		if takesCollection(field, schema.Field(name)) {
+			return true
+		}
+	}
+	item, _ := schema.Items()
+	return slices.ContainsFunc(value.List, func(part ir.Value) bool { return takesCollection(part, item) })
+}
+
 // plain copies the maps and lists in the value for a path, so that a patch can carry it.
 func (t *target) plain(at ir.Path, value *node) *node {
 	if !t.typed() || t.version < typedValuesSince {
