@@ -299,7 +299,11 @@ func TestWhatIsTooLongForTheServerIsRefusedByName(t *testing.T) {
 }
 
 func TestALargeObjectAsksForServerSideApply(t *testing.T) {
-	created := all[*admissionv1.MutatingAdmissionPolicy](build(t, native, mutators(1000)...))[0]
+	var specs []string
+	for _, name := range []string{"a", "b", "c", "d"} {
+		specs = append(specs, mutation(name, "ConfigMap", "default: data."+name+", value: "+strings.Repeat("x", 70_000)))
+	}
+	created := all[*admissionv1.MutatingAdmissionPolicy](build(t, native, specs...))[0]
 	expect(t, "sync options", created.Annotations["argocd.argoproj.io/sync-options"], "PruneLast=true,ServerSideApply=true")
 }
 
