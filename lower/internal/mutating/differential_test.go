@@ -99,7 +99,7 @@ func (j *judge) difference(t *testing.T, request *eval.Request, resource string)
 	}
 	if j.record && request.Operation == ir.Create && len(mutated.Changed) > 0 {
 		names := strings.Join(slices.Sorted(slices.Values(mutated.Changed)), ",")
-		if err := unstructured.SetNestedField(own.Object, names, "metadata", "annotations", "admitc.dev/mutated-by"); err != nil {
+		if err := unstructured.SetNestedField(own.Object, names, "metadata", "annotations", ir.RecordAnnotation); err != nil {
 			t.Fatal(err)
 		}
 	}

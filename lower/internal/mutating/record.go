@@ -8,8 +8,6 @@ import (
 	"admitc.dev/admitc/lower/internal/celgen"
 )
 
-const mutatedBy = "admitc.dev/mutated-by"
-
 // evidence is a condition under which a rule has changed the object.
 type evidence struct {
 	rule    *rule
@@ -69,7 +67,7 @@ func (p *pass) record() {
 	if len(p.evidence) == 0 {
 		return
 	}
-	changers, annotation := p.changers(), cell{outer: []string{"metadata", "annotations", mutatedBy}}
+	changers, annotation := p.changers(), cell{outer: []string{"metadata", "annotations", ir.RecordAnnotation}}
 	last := p.stages[len(p.stages)-1]
 	if slices.ContainsFunc(last.deltas, func(d *delta) bool { return d.holds(annotation) }) {
 		last = p.newStage(p.result())
