@@ -41,7 +41,7 @@ func Main(ctx context.Context, args []string, stdout, stderr io.Writer) int {
 	}
 	s, err := newServer(o, slog.New(slog.NewJSONHandler(stderr, nil)), stdout)
 	if err == nil {
-		tuneCollector()
+		s.reviewer.memory = newMemory(tuneCollector())
 		err = s.run(ctx)
 	}
 	if err != nil {

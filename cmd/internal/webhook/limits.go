@@ -9,8 +9,8 @@ const (
 	maxBodyBytes = 32 << 20
 	// An API server runs 600 requests at once by default, and clusters have a few.
 	maxConcurrent = 2048
-	// Decoding multiplies a body's size, so large bodies take turns.
-	maxBytesInWork = maxBodyBytes
+	// Without GOMEMLIMIT, this is the room that the emitted one leaves.
+	defaultMemoryLimit = 400 << 20
 	// A webhook's timeoutSeconds is at most 30.
 	maxRequestTime = 30 * time.Second
 

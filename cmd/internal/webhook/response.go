@@ -1,6 +1,7 @@
 package webhook
 
 import (
+	"cmp"
 	"encoding/base64"
 	"encoding/json"
 	"net/http"
@@ -15,60 +16,83 @@ import (
 	"admitc.dev/admitc/compiler/runtime/eval"
 )
 
-// buffers is the memory that one request after another reads and writes in.
-type buffers struct{ body, patch, response []byte }
+// response is the answer to a request, with the request's memory.
+type response struct {
+	claim
+	body []byte
+	// buffer, if set, holds body.
+	buffer *[]byte
+}
 
-var bufferPool = sync.Pool{New: func() any { return new(buffers) }}
+var responseBuffers = sync.Pool{New: func() any { return new([]byte) }}
 
-func (b *buffers) release() {
+func (r *response) release() {
 	const worthKeeping = 1 << 20
-	if cap(b.body)+cap(b.response) <= worthKeeping {
-		bufferPool.Put(b)
+	if r.buffer != nil && cap(*r.buffer) <= worthKeeping {
+		responseBuffers.Put(r.buffer)
 	}
+	r.claim.release()
 }
 
 // allow writes the response piece by piece, since nearly every request ends here.
-func (b *buffers) allow(uid string, mutated eval.Mutated, digest string) error {
-	out := append(b.response[:0], `{"apiVersion":"`+reviewVersion+`","kind":"`+reviewKind+`","response":{"allowed":true,"uid":`...)
+func (r *response) allow(uid string, mutated eval.Mutated, digest string) error {
+	// A patch can be far longer than the memory that it takes, since its values share their strings.
+	bound := 0
+	for _, operation := range mutated.Patch {
+		bound += len(`{"op":"replace","path":,"value":},`) + plainjson.MaxLength(operation.Path) + plainjson.MaxLength(operation.Value)
+	}
+	if err := r.reserve(bound); err != nil {
+		return err
+	}
+	r.buffer = responseBuffers.Get().(*[]byte)
+	patch, err := appendPatch((*r.buffer)[:0], mutated.Patch)
+	if err = cmp.Or(err, r.reserve(4*len(patch)-bound)); err != nil {
+		return err
+	}
+	out := append(patch, `{"apiVersion":"`+reviewVersion+`","kind":"`+reviewKind+`","response":{"allowed":true,"uid":`...)
 	out = plainjson.AppendString(out, uid)
-	if len(mutated.Patch) > 0 {
-		if err := b.encodePatch(mutated.Patch); err != nil {
-			return err
-		}
-		out = base64.StdEncoding.AppendEncode(append(out, `,"patchType":"JSONPatch","patch":"`...), b.patch)
+	if len(patch) > 0 {
+		out = base64.StdEncoding.AppendEncode(append(out, `,"patchType":"JSONPatch","patch":"`...), patch)
 		out = plainjson.AppendString(append(out, `","auditAnnotations":{"mutations":`...), strings.Join(mutated.Changed, ","))
 		out = append(plainjson.AppendString(append(out, `,"bundle":`...), digest), '}')
 	}
-	b.response = append(out, "}}"...)
+	*r.buffer = append(out, "}}"...)
+	r.body = (*r.buffer)[len(patch):]
 	return nil
 }
 
-func (b *buffers) encodePatch(patch []eval.PatchOperation) (err error) {
-	out, opening := b.patch[:0], `[{"op":`
+// appendPatch appends nothing for an empty patch.
+func appendPatch(out []byte, patch []eval.PatchOperation) (_ []byte, err error) {
+	opening, closing := `[{"op":"`, ""
 	for _, operation := range patch {
-		out = plainjson.AppendString(append(out, opening...), operation.Op)
-		out = plainjson.AppendString(append(out, `,"path":`...), operation.Path)
+		out = append(append(append(out, opening...), operation.Op...), `","path":`...)
+		out = plainjson.AppendString(out, operation.Path)
 		if operation.Value != nil {
 			if out, err = plainjson.Append(append(out, `,"value":`...), operation.Value); err != nil {
-				return err
+				return nil, err
 			}
 		}
-		opening = `},{"op":`
+		opening, closing = `},{"op":"`, "}]"
 	}
-	b.patch = append(out, "}]"...)
-	return nil
+	return append(out, closing...), nil
 }
 
-func (b *buffers) deny(uid string, failure *eval.MutationError, digest string) (err error) {
-	b.response, err = json.Marshal(admissionv1.AdmissionReview{
-		TypeMeta: metav1.TypeMeta{APIVersion: reviewVersion, Kind: reviewKind},
-		Response: &admissionv1.AdmissionResponse{
-			UID: types.UID(uid),
-			Result: &metav1.Status{
-				Status: metav1.StatusFailure, Code: http.StatusForbidden, Reason: metav1.StatusReasonForbidden, Message: failure.Error(),
-			},
-			AuditAnnotations: map[string]string{"failed-mutation": failure.Mutation, "bundle": digest},
-		},
+func (r *response) deny(uid string, failure *eval.MutationError, digest string) error {
+	message := failure.Error()
+	if err := r.reserve(3 * plainjson.MaxLength(message)); err != nil {
+		return err
+	}
+	return r.encode(uid, &admissionv1.AdmissionResponse{
+		Result: forbidden(message), AuditAnnotations: map[string]string{"failed-mutation": failure.Mutation, "bundle": digest},
 	})
+}
+
+func forbidden(message string) *metav1.Status {
+	return &metav1.Status{Status: metav1.StatusFailure, Code: http.StatusForbidden, Reason: metav1.StatusReasonForbidden, Message: message}
+}
+
+func (r *response) encode(uid string, answer *admissionv1.AdmissionResponse) (err error) {
+	answer.UID = types.UID(uid)
+	r.body, err = json.Marshal(admissionv1.AdmissionReview{TypeMeta: metav1.TypeMeta{APIVersion: reviewVersion, Kind: reviewKind}, Response: answer})
 	return err
 }

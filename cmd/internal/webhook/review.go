@@ -20,8 +20,8 @@ type review struct {
 	eval.Request
 }
 
-func decodeReview(body string) (*review, error) {
-	document, err := plainjson.Decode(body)
+func decodeReview(body string, reserve func(bytes int) error) (*review, error) {
+	document, err := plainjson.Decode(body, reserve)
 	if err != nil {
 		return nil, fmt.Errorf("the body is not an AdmissionReview: %w", err)
 	}
@@ -29,7 +29,17 @@ func decodeReview(body string) (*review, error) {
 	if fields(envelope).text("apiVersion") != reviewVersion || fields(envelope).text("kind") != reviewKind {
 		return nil, errors.New("the body is not an AdmissionReview of " + reviewVersion)
 	}
-	switch r := reviewOf(fields(envelope).object("request")); {
+	request := fields(envelope).object("request")
+	// The rest of a request is copied for CEL, and quoted in the response and the log.
+	for name, value := range request {
+		if name != "object" && name != "oldObject" {
+			if err := reserve(4 * plainjson.MaxLength(value)); err != nil {
+				return nil, err
+			}
+		}
+	}
+	r := reviewOf(request)
+	switch r.Reserve = reserve; {
 	case r.uid == "":
 		return nil, errors.New("the review has no request.uid")
 	case r.Object == nil && (r.Operation == ir.Create || r.Operation == ir.Update):

@@ -1,7 +1,6 @@
 package webhook
 
 import (
-	"bytes"
 	"context"
 	"errors"
 	"fmt"
@@ -13,8 +12,6 @@ import (
 	"time"
 
 	"k8s.io/apiserver/pkg/authorization/authorizer"
-
-	"golang.org/x/sync/semaphore"
 
 	"admitc.dev/admitc/compiler/runtime/eval"
 	"admitc.dev/admitc/compiler/runtime/ir"
@@ -37,8 +34,8 @@ type reviewer struct {
 	// decisions is nil without --decision-log.
 	decisions *slog.Logger
 
-	inFlight    atomic.Int64
-	bytesInWork *semaphore.Weighted
+	inFlight atomic.Int64
+	memory   *memory
 }
 
 func newReviewer(program *ir.Program, digest string, log *slog.Logger) (*reviewer, error) {
@@ -49,10 +46,7 @@ func newReviewer(program *ir.Program, digest string, log *slog.Logger) (*reviewe
 	if err != nil {
 		return nil, fmt.Errorf("this admitc-webhook cannot run the bundle, and may be older than its compiler: %w", err)
 	}
-	return &reviewer{
-		evaluator: evaluator, digest: digest, metrics: newMetrics(program, digest), log: log,
-		bytesInWork: semaphore.NewWeighted(maxBytesInWork),
-	}, nil
+	return &reviewer{evaluator: evaluator, digest: digest, metrics: newMetrics(program, digest), log: log}, nil
 }
 
 // httpError is an answer other than a review.
@@ -67,13 +61,19 @@ func httpErrorf(status int, format string, args ...any) *httpError {
 
 func (v *reviewer) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	start := time.Now()
+	ctx, cancel := context.WithTimeoutCause(r.Context(), timeFor(r), errTimeout)
+	defer cancel()
 	var d decision
-	b := bufferPool.Get().(*buffers)
-	defer b.release()
-	if problem := v.answer(w, r, &d, b); problem == nil {
+	out := &response{claim: claim{memory: v.memory, ctx: ctx}}
+	defer out.release()
+	problem := v.answer(w, r, &d, out)
+	if out.err != nil {
+		problem, d.failure, d.violations = out.problem(), nil, nil
+	}
+	if problem == nil {
 		w.Header().Set("Content-Type", "application/json")
-		w.Header().Set("Content-Length", strconv.Itoa(len(b.response)))
-		_, _ = w.Write(b.response) // This fails only if the client has gone.
+		w.Header().Set("Content-Length", strconv.Itoa(len(out.body)))
+		_, _ = w.Write(out.body) // This fails only if the client has gone.
 	} else {
 		d.outcome, d.changed = refused, nil
 		if problem.status >= http.StatusInternalServerError {
@@ -88,8 +88,8 @@ func (v *reviewer) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	}
 }
 
-// answer leaves the response in b.
-func (v *reviewer) answer(w http.ResponseWriter, r *http.Request, d *decision, b *buffers) (problem *httpError) {
+// answer leaves the response in out.
+func (v *reviewer) answer(w http.ResponseWriter, r *http.Request, d *decision, out *response) (problem *httpError) {
 	defer func() {
 		if cause := recover(); cause != nil {
 			v.log.Error("a request panicked", "panic", fmt.Sprint(cause), "stack", string(debug.Stack()))
@@ -101,26 +101,21 @@ func (v *reviewer) answer(w http.ResponseWriter, r *http.Request, d *decision, b
 		w.Header().Set("Retry-After", "1")
 		return httpErrorf(http.StatusTooManyRequests, "more than %d requests are in flight", maxConcurrent)
 	}
-	ctx, cancel := context.WithTimeoutCause(r.Context(), timeFor(r), errTimeout)
-	defer cancel()
-	if problem := b.readBody(w, r); problem != nil {
+	body, problem := readBody(w, r, &out.claim)
+	if problem != nil {
 		return problem
 	}
-	if err := v.bytesInWork.Acquire(ctx, int64(len(b.body))); err != nil {
-		return &httpError{http.StatusServiceUnavailable, context.Cause(ctx)}
-	}
-	defer v.bytesInWork.Release(int64(len(b.body)))
 	var err error
-	if d.request, err = decodeReview(string(b.body)); err != nil {
+	if d.request, err = decodeReview(body, out.reserve); err != nil {
 		return &httpError{http.StatusBadRequest, err}
 	}
 	if err := v.equip(&d.request.Request); err != nil {
 		return &httpError{http.StatusServiceUnavailable, err}
 	}
 	if r.URL.Path == validatePath {
-		return v.validate(ctx, d, b)
+		return v.validate(out.ctx, d, out)
 	}
-	return v.mutate(ctx, d, b)
+	return v.mutate(out.ctx, d, out)
 }
 
 // equip gives a request what its rules read beside it.
@@ -136,7 +131,7 @@ func (v *reviewer) equip(request *eval.Request) error {
 	return v.inventory.readiness()
 }
 
-func (v *reviewer) mutate(ctx context.Context, d *decision, b *buffers) *httpError {
+func (v *reviewer) mutate(ctx context.Context, d *decision, out *response) *httpError {
 	mutated, err := v.evaluator.Mutate(ctx, &d.request.Request)
 	d.failure, _ = errors.AsType[*eval.MutationError](err)
 	switch {
@@ -144,12 +139,12 @@ func (v *reviewer) mutate(ctx context.Context, d *decision, b *buffers) *httpErr
 		if d.outcome, d.changed = unchanged, mutated.Changed; len(d.changed) > 0 {
 			d.outcome = patched
 		}
-		err = b.allow(d.request.uid, mutated, v.digest)
+		err = out.allow(d.request.uid, mutated, v.digest)
 	case ctx.Err() != nil || errors.Is(err, errAPIServer):
 		return &httpError{http.StatusServiceUnavailable, err}
 	default:
 		d.outcome = denied
-		err = b.deny(d.request.uid, d.failure, v.digest)
+		err = out.deny(d.request.uid, d.failure, v.digest)
 	}
 	if err != nil {
 		return httpErrorf(http.StatusInternalServerError, "encoding the response: %w", err)
@@ -165,22 +160,4 @@ func timeFor(r *http.Request) time.Duration {
 		return min(timeout-timeout/10, maxRequestTime)
 	}
 	return maxRequestTime
-}
-
-var errTooLarge = fmt.Errorf("the body is larger than %d MiB", maxBodyBytes>>20)
-
-// readBody spends memory on the bytes that have come, not on those announced.
-func (b *buffers) readBody(w http.ResponseWriter, r *http.Request) *httpError {
-	if r.ContentLength > maxBodyBytes {
-		return &httpError{http.StatusRequestEntityTooLarge, errTooLarge}
-	}
-	body := bytes.NewBuffer(b.body[:0])
-	_, err := body.ReadFrom(http.MaxBytesReader(w, r.Body, maxBodyBytes))
-	b.body = body.Bytes()
-	if _, tooLarge := errors.AsType[*http.MaxBytesError](err); tooLarge {
-		return &httpError{http.StatusRequestEntityTooLarge, errTooLarge}
-	} else if err != nil {
-		return httpErrorf(http.StatusBadRequest, "reading the body: %w", err)
-	}
-	return nil
 }

@@ -24,8 +24,12 @@ import (
 )
 
 func reviewerOf(program *ir.Program) *reviewer {
-	return must(newReviewer(program, "sha256:0", slog.New(slog.DiscardHandler)))
+	v := must(newReviewer(program, "sha256:0", slog.New(slog.DiscardHandler)))
+	v.memory = newMemory(defaultMemoryLimit / 4 * 3)
+	return v
 }
+
+func unlimited(int) error { return nil }
 
 func ask(v *reviewer, query string, body io.Reader) reply {
 	recorder := httptest.NewRecorder()
@@ -133,7 +137,7 @@ func FuzzReview(f *testing.F) {
 			t.Fatalf("got %+v", reply)
 		}
 		if patch := reply.response().Patch; patch != nil {
-			object := must(json.Marshal(must(decodeReview(body)).Object))
+			object := must(json.Marshal(must(decodeReview(body, unlimited)).Object))
 			if _, err := must(jsonpatch.DecodePatch(patch)).Apply(object); err != nil {
 				t.Fatalf("%s does not apply: %v", patch, err)
 			}
@@ -153,7 +157,8 @@ func TestEveryFieldOfARequestReachesTheEvaluator(t *testing.T) {
 	sent.Object.Raw, sent.OldObject.Raw, sent.Options.Raw = []byte(`{"a": 1}`), []byte(`{"a": 2}`), []byte(`{"a": 3}`)
 	got := must(decodeReview(string(must(json.Marshal(admissionv1.AdmissionReview{
 		TypeMeta: metav1.TypeMeta{APIVersion: reviewVersion, Kind: reviewKind}, Request: &sent,
-	})))))
+	}))), unlimited))
+	got.Reserve = nil
 	if diff := cmp.Diff(eval.Request{
 		Operation: ir.Update, Subresource: "sub", Name: "name", Namespace: "shop", DryRun: true, User: sent.UserInfo,
 		Kind: sent.Kind, RequestKind: sent.RequestKind, Resource: sent.Resource, RequestResource: sent.RequestResource,

@@ -129,7 +129,11 @@ func (s *server) run(ctx context.Context) error {
 }
 
 func (s *server) newHTTPServer(handler http.Handler) *http.Server {
+	// Over HTTP/2, requests that wait for memory would fill a connection's window, and stall the one that has it.
+	var protocols http.Protocols
+	protocols.SetHTTP1(true)
 	return &http.Server{
+		Protocols:         &protocols,
 		Handler:           handler,
 		MaxHeaderBytes:    maxHeaderBytes,
 		ReadHeaderTimeout: maxHeaderTime,

@@ -3,15 +3,12 @@ package webhook
 import (
 	"cmp"
 	"context"
-	"encoding/json"
 	"net/http"
 	"slices"
 	"strings"
 	"unicode"
 
 	admissionv1 "k8s.io/api/admission/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/types"
 
 	"admitc.dev/admitc/compiler/runtime/eval"
 	"admitc.dev/admitc/compiler/runtime/ir"
@@ -21,7 +18,7 @@ import (
 const maxDenial, maxWarning = 5120, 3500
 
 // validate judges a request by the bundle's policies.
-func (v *reviewer) validate(ctx context.Context, d *decision, b *buffers) *httpError {
+func (v *reviewer) validate(ctx context.Context, d *decision, out *response) *httpError {
 	request := &d.request.Request
 	var unreachable error
 	if read := request.NamespaceObject; read != nil {
@@ -35,14 +32,11 @@ func (v *reviewer) validate(ctx context.Context, d *decision, b *buffers) *httpE
 	if err := cmp.Or(unreachable, context.Cause(ctx)); err != nil {
 		return &httpError{http.StatusServiceUnavailable, err}
 	}
-	response := verdict(violations, v.digest)
-	if d.outcome, d.violations = allowed, violations; !response.Allowed {
+	answer := verdict(violations, v.digest)
+	if d.outcome, d.violations = allowed, violations; !answer.Allowed {
 		d.outcome = denied
 	}
-	response.UID = types.UID(d.request.uid)
-	var err error
-	b.response, err = json.Marshal(admissionv1.AdmissionReview{TypeMeta: metav1.TypeMeta{APIVersion: reviewVersion, Kind: reviewKind}, Response: response})
-	if err != nil {
+	if err := out.encode(d.request.uid, answer); err != nil {
 		return httpErrorf(http.StatusInternalServerError, "encoding the response: %w", err)
 	}
 	return nil
@@ -59,6 +53,7 @@ func verdict(violations []eval.Violation, digest string) *admissionv1.AdmissionR
 			messages = append(messages, violations[0].Messages...)
 		}
 		text := first.Policy + ": " + strings.Join(slices.Compact(messages), "; ")
+		text = text[:min(len(text), 16*maxDenial)] // enough for oneLine to cut
 		if first.Severity != "" {
 			text = "[" + string(first.Severity) + "] " + text
 		}
@@ -74,10 +69,7 @@ func verdict(violations []eval.Violation, digest string) *admissionv1.AdmissionR
 		response.AuditAnnotations = map[string]string{"violations": oneLine(strings.Join(all, "; "), maxDenial), "bundle": digest}
 	}
 	if denials != nil {
-		response.Allowed, response.Result = false, &metav1.Status{
-			Status: metav1.StatusFailure, Code: http.StatusForbidden, Reason: metav1.StatusReasonForbidden,
-			Message: oneLine(strings.Join(denials, "; "), maxDenial),
-		}
+		response.Allowed, response.Result = false, forbidden(oneLine(strings.Join(denials, "; "), maxDenial))
 	}
 	return response
 }

@@ -69,17 +69,19 @@ func (in *inspection) walk(loops []ir.Expr) bool {
 }
 
 func (in *inspection) note(err error) (goOn bool) {
-	if err == nil {
-		return true
-	}
-	if !in.ignoreFailures {
+	if err != nil && !in.ignoreFailures {
 		in.found.Failed = true
 		in.offend(err.Error())
 	}
 	return in.scope.fault == nil && !errors.Is(err, errBudget) && !errors.Is(err, errTurns)
 }
 
-func (in *inspection) offend(message string) { in.found.Messages = append(in.found.Messages, message) }
+// offend reserves for the texts that the message is joined into.
+func (in *inspection) offend(message string) {
+	if in.scope.reserve(48+4*len(message)) || len(in.found.Messages) == 0 {
+		in.found.Messages = append(in.found.Messages, message)
+	}
+}
 
 func (in *inspection) judgeItem() error {
 	s, check := in.scope, in.check

@@ -23,12 +23,16 @@ import (
 const maxTurns = 10_000_000
 
 // spending is what one mutation or policy has used of its limits.
-type spending struct{ estimated, metered, turns uint64 }
+type spending struct {
+	estimated, metered, turns uint64
+	// built is the memory that is reserved for the values of its expressions.
+	built int
+}
 
 var (
-	errBudget    = fmt.Errorf("the rule's expressions together exceed the cost limit of %d", celconfig.RuntimeCELCostBudget)
-	errTurns     = fmt.Errorf("the rule's loops together take more than %d turns", maxTurns)
-	errEstimated = interpreter.EvalCancelledError{Message: "the estimate is used up", Cause: interpreter.CostLimitExceeded}
+	errBudget  = fmt.Errorf("the rule's expressions together exceed the cost limit of %d", celconfig.RuntimeCELCostBudget)
+	errTurns   = fmt.Errorf("the rule's loops together take more than %d turns", maxTurns)
+	errStopped = interpreter.EvalCancelledError{Message: "a limit is reached", Cause: interpreter.CostLimitExceeded}
 )
 
 func (s *scope) runWithinLimits(e *expression) (ref.Val, error) {
@@ -137,7 +141,7 @@ type loopCondition struct{ interpreter.InterpretableV2 }
 
 func (c loopCondition) Exec(frame *interpreter.ExecutionFrame) ref.Val {
 	if s, _ := frame.ResolveName(scopeName); !s.(*scope).Turn() {
-		panic(errEstimated) // This is how cel-go unwinds an evaluation; Eval recovers.
+		panic(errStopped) // This is how cel-go unwinds an evaluation; Eval recovers.
 	}
 	return c.InterpretableV2.Exec(frame)
 }

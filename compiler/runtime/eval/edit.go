@@ -37,6 +37,9 @@ func (t *task) apply(edit *ir.Edit) error {
 // reach appends the locations at the end of an edit's path. A selector that matches
 // nothing leads to the item that a write would create.
 func (t *task) reach(found []*location, from *location, path ir.Path) (_ []*location, err error) {
+	if t.pass.plan.interrupted() {
+		return nil, t.pass.plan.fault
+	}
 	for len(path) > 0 && path[0].Items == nil {
 		if from, err = from.child(path[0].Field); err != nil {
 			return nil, err
@@ -64,6 +67,8 @@ func (t *task) reach(found []*location, from *location, path ir.Path) (_ []*loca
 
 func (t *task) applyAt(target *location, edit *ir.Edit) error {
 	switch {
+	case t.pass.plan.fault != nil:
+		return t.pass.plan.fault
 	case edit.Op == ir.Remove:
 		t.remove(target)
 		return nil
@@ -184,6 +189,9 @@ func (t *task) removeAll(target *location, value any, identity []ir.KeyField) er
 
 // withConstantKeys returns the path with its computed keys filled in.
 func (t *task) withConstantKeys(path ir.Path) (ir.Path, error) {
+	if len(t.step.computed) == 0 {
+		return path, nil
+	}
 	for i, segment := range path {
 		if segment.Items == nil || !slices.ContainsFunc(segment.Items.Where, isComputed) {
 			continue

@@ -2,6 +2,7 @@ package eval
 
 import (
 	"slices"
+	"strings"
 
 	"admitc.dev/admitc/compiler/runtime/ir"
 )
@@ -10,19 +11,34 @@ import (
 // no diff is needed. The object gets a copy of a value, and the patch the
 // original, which later changes therefore cannot reach.
 type editor struct {
+	run   *run
 	patch []PatchOperation
 	// pendingRemovals are step items to be removed once their indexes are no longer needed.
 	pendingRemovals []*location
 	pointer         []byte
-	keys            keyCache
+	// pointers holds the text of the patch's paths, many to an allocation.
+	pointers strings.Builder
+	keys     keyCache
 	// first is the First of the edit at hand.
 	first bool
 }
 
 func (e *editor) record(op string, at *location, value any) {
+	// An operation, in a slice that may just have been copied, and a place in a map or list.
+	const operationBytes, chunk = 2*48 + 80, 2048
 	e.keys.forget(at)
 	e.pointer = at.appendPointer(e.pointer[:0])
-	e.patch = append(e.patch, PatchOperation{Op: op, Path: string(e.pointer), Value: value})
+	if fields, ok := at.parent.value.(map[string]any); ok && len(fields) == 0 {
+		e.run.reserve(ir.MapBytes(1))
+	}
+	e.run.reserve(operationBytes + len(e.pointer))
+	if e.pointers.Cap()-e.pointers.Len() < len(e.pointer) {
+		e.pointers = strings.Builder{}
+		e.pointers.Grow(chunk)
+	}
+	start := e.pointers.Len()
+	e.pointers.Write(e.pointer)
+	e.patch = append(e.patch, PatchOperation{Op: op, Path: e.pointers.String()[start:], Value: value})
 }
 
 // set gives a location a value that is not nil, creating what is missing on the way.
@@ -32,7 +48,7 @@ func (e *editor) set(at *location, value any) {
 		return
 	}
 	if item := at.parent; item.value == nil && item.items != nil {
-		fields := itemWith(item.items.Where)
+		fields := e.itemWith(item.items.Where)
 		fields[at.field] = value
 		e.insert(item, fields)
 		at.value = item.value.(map[string]any)[at.field]
@@ -49,14 +65,14 @@ func (e *editor) set(at *location, value any) {
 	default:
 		e.record("replace", at, value)
 	}
-	at.store(ir.Clone(value))
+	at.store(e.run.clone(value))
 }
 
 // fieldsAt returns the map at a location, which it creates if need be. A new item
 // starts with its keys, so locations below it may no longer be absent.
 func (e *editor) fieldsAt(at *location) map[string]any {
 	if at.value == nil && at.items != nil {
-		e.insert(at, itemWith(at.items.Where))
+		e.insert(at, e.itemWith(at.items.Where))
 	} else if at.value == nil {
 		at.value = e.fieldsAt(at.parent)[at.field]
 	}
@@ -64,6 +80,29 @@ func (e *editor) fieldsAt(at *location) map[string]any {
 		e.set(at, map[string]any{})
 	}
 	return at.value.(map[string]any)
+}
+
+// itemWith returns a new item that has just the keys.
+func (e *editor) itemWith(keys []ir.Key) map[string]any {
+	e.run.reserve(ir.MapBytes(len(keys) + 1))
+	item := map[string]any{}
+	for _, key := range keys {
+		fields := item
+		for i, name := range key.Field {
+			if i == len(key.Field)-1 {
+				fields[name] = e.run.clone(key.Value.Const)
+				break
+			}
+			inner, ok := fields[name].(map[string]any)
+			if !ok {
+				e.run.reserve(ir.MapBytes(1))
+				inner = map[string]any{}
+				fields[name] = inner
+			}
+			fields = inner
+		}
+	}
+	return item
 }
 
 // insert puts an item into its list, before the one that has its index.
@@ -79,13 +118,13 @@ func (e *editor) insert(at *location, value any) {
 		at.index = len(list)
 	}
 	e.record("add", at, value)
-	at.value = ir.Clone(value)
+	at.value = e.run.clone(value)
 	at.parent.store(slices.Insert(list, at.index, at.value))
 }
 
 // remove shifts the items that follow, so a list's items must go last first.
 func (e *editor) remove(at *location) {
-	if at.value == nil {
+	if at.value == nil || e.run.fault != nil {
 		return
 	}
 	e.record("remove", at, nil)

@@ -43,9 +43,9 @@ func compile(source string) *expression {
 		return &expression{err: fmt.Errorf("invalid CEL: %w", issues.Err())}
 	}
 	e := &expression{direct: direct.Plan(checked)}
-	e.quick, e.err = celenv.Unmetered(checked, countIterations(checked))
+	e.quick, e.err = celenv.Unmetered(checked, countIterations(checked), reserveResults)
 	e.metered = sync.OnceValues(func() (cel.Program, error) {
-		return celenv.Runtime().Program(checked, cel.InterruptCheckFrequency(celconfig.CheckFrequency))
+		return celenv.Runtime().Program(checked, cel.InterruptCheckFrequency(celconfig.CheckFrequency), reserveResults)
 	})
 	return e
 }

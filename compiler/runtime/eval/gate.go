@@ -17,8 +17,7 @@ type baseline struct {
 func (p *pass) baselineObject() (map[string]any, error) {
 	b := p.baseline
 	if !b.done {
-		own := &pass{plan: p.plan, scope: scope{run: &p.plan.run, object: b.object}}
-		b.done, b.err = true, own.runAll()
+		b.done, b.err = true, p.plan.ungatedPass(b.object, nil).runAll()
 	}
 	return b.object, b.err
 }

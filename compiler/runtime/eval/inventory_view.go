@@ -73,19 +73,19 @@ func (v *inventoryView) Having(name, keys ref.Val) ref.Val {
 	case t.unserved.Load() && !source.Optional:
 		return types.NewErr("inventory.%s: the cluster does not serve %s", source.Name, source.Kind)
 	}
-	conditions := t.conditions(keys)
+	conditions := t.conditions(v.run, keys)
 	q := query{source, fmt.Sprint(conditions)}
 	if v.run.queries[q] == nil {
 		if v.run.queries == nil {
 			v.run.queries = map[query]ref.Val{}
 		}
-		v.run.queries[q] = celenv.JSON(source.objects(t, v.run.request, conditions))
+		v.run.queries[q] = celenv.JSON(source.objects(t, v.run, conditions))
 	}
 	return v.run.queries[q]
 }
 
-func (d *declared) objects(t *table, request *Request, conditions [][]uint64) []any {
-	ownNamespace := ""
+func (d *declared) objects(t *table, in *run, conditions [][]uint64) []any {
+	request, ownNamespace := in.request, ""
 	if request.namespaced() {
 		ownNamespace = request.Namespace
 	}
@@ -107,7 +107,8 @@ func (d *declared) objects(t *table, request *Request, conditions [][]uint64) []
 	}
 	isOwnKind := !d.SelfToo && request.isOf(d.Kind)
 	for _, r := range t.find(namespace, conditions) {
-		if !isOwnKind || r.namespace != ownNamespace || r.name != ownName {
+		const bytesForAnItem, growthInDecoding = 32, 12
+		if (!isOwnKind || r.namespace != ownNamespace || r.name != ownName) && in.reserve(bytesForAnItem+growthInDecoding*len(r.encoded)) {
 			objects = append(objects, r.object())
 		}
 	}
@@ -115,12 +116,12 @@ func (d *declared) objects(t *table, request *Request, conditions [][]uint64) []
 }
 
 // conditions hashes the keys for each index, and leaves out those that are not known.
-func (t *table) conditions(keys ref.Val) (conditions [][]uint64) {
+func (t *table) conditions(in *run, keys ref.Val) (conditions [][]uint64) {
 	byIndex, ok := keys.(traits.Mapper)
 	for n := 0; ok && n < len(t.source.Indexes); n++ {
 		wanted, asked := byIndex.Find(types.Int(n))
 		hashes := map[uint64]bool{}
-		if asked && t.hashAll(hashes, n, wanted) {
+		if asked && t.hashAll(in, hashes, n, wanted) {
 			conditions = append(conditions, slices.Sorted(maps.Keys(hashes)))
 		}
 	}
@@ -128,10 +129,10 @@ func (t *table) conditions(keys ref.Val) (conditions [][]uint64) {
 }
 
 // hashAll takes an optional that holds a key, or lists of those, and reports whether all are JSON.
-func (t *table) hashAll(hashes map[uint64]bool, index int, keys ref.Val) bool {
+func (t *table) hashAll(in *run, hashes map[uint64]bool, index int, keys ref.Val) bool {
 	if list, isList := keys.(traits.Lister); isList {
 		for it := list.Iterator(); it.HasNext() == types.True; {
-			if !t.hashAll(hashes, index, it.Next()) {
+			if !t.hashAll(in, hashes, index, it.Next()) {
 				return false
 			}
 		}
@@ -142,7 +143,7 @@ func (t *table) hashAll(hashes map[uint64]bool, index int, keys ref.Val) bool {
 			keys = optional.GetValue()
 		}
 	}
-	key, err := toJSON(keys)
+	key, err := in.toJSON(keys)
 	hashes[t.hash(index, key)] = true
 	return err == nil
 }

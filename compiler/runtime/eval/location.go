@@ -25,11 +25,24 @@ const atEnd = -1
 
 // arena hands out locations, which would otherwise be most of a pass's garbage.
 // None outlives its step.
-type arena struct{ locations []location }
+type arena struct {
+	run       *run
+	locations []location
+	// reserved is the memory that the step at hand has reserved for its own duration.
+	reserved int
+}
+
+func (a *arena) reserve(bytes int) {
+	a.reserved += bytes
+	a.run.reserve(bytes)
+}
 
 func (a *arena) add(p location) *location {
 	if len(a.locations) == cap(a.locations) {
-		a.locations = make([]location, 0, max(32, 2*cap(a.locations))) // Those handed out stay where they are.
+		const least, most, locationBytes = 32, 1024, 64
+		size := min(max(least, 2*cap(a.locations)), most)
+		a.reserve(size * locationBytes)
+		a.locations = make([]location, 0, size) // Those handed out stay where they are.
 	}
 	p.arena = a
 	a.locations = append(a.locations, p)
@@ -39,6 +52,7 @@ func (a *arena) add(p location) *location {
 // root frees all locations, and returns that of the whole object.
 func (a *arena) root(object map[string]any) *location {
 	a.locations = a.locations[:0]
+	a.reserve(-a.reserved)
 	return a.add(location{value: object})
 }
 
@@ -77,6 +91,9 @@ func (p *location) shapeError(needed string) error {
 func (p *location) each(path ir.Path, stored map[string]any, visit func(*location) error) error {
 	if p.value == nil {
 		return nil
+	}
+	if fault := p.arena.run.fault; fault != nil {
+		return fault
 	}
 	if len(path) == 0 {
 		return visit(p)
@@ -137,6 +154,9 @@ func (p *location) appendPointer(pointer []byte) []byte {
 	pointer = append(p.parent.appendPointer(pointer), '/')
 	if p.items != nil {
 		return strconv.AppendInt(pointer, int64(p.index), 10)
+	}
+	if strings.IndexByte(p.field, '/') < 0 && strings.IndexByte(p.field, '~') < 0 {
+		return append(pointer, p.field...)
 	}
 	return append(pointer, pointerEscapes.Replace(p.field)...)
 }

@@ -40,13 +40,24 @@ func (p *plan) fetchAnswers() {
 	defer func() { p.wanted = nil }()
 	for range maxRounds {
 		p.wanted = map[string][]string{}
+		reserved := p.reserved
 		// A failure here may come from a missing answer. A real one will recur.
-		_ = p.newPass(ir.Clone(p.request.Object), nil).runAll()
-		if len(p.wanted) == 0 {
+		_ = p.newPass(p.cloneObject(p.request.Object), nil).runAll()
+		if !p.reserve(reserved-p.reserved+p.wantedBytes()) || len(p.wanted) == 0 {
 			return
 		}
 		p.fetchWanted()
 	}
+}
+
+// wantedBytes allows for each key in a request, with JSON's escapes, in a response and in the answers.
+func (p *plan) wantedBytes() (bytes int) {
+	for _, keys := range p.wanted {
+		for _, key := range keys {
+			bytes += 512 + 16*len(key)
+		}
+	}
+	return bytes
 }
 
 func (p *plan) fetchWanted() {

@@ -122,12 +122,20 @@ type verdict struct {
 }
 
 func (p *plan) newPass(object map[string]any, trace func(Event)) *pass {
-	pass := &pass{plan: p, scope: scope{run: &p.run, object: object, trace: trace}}
-	pass.patch, pass.changed = make([]PatchOperation, 0, 2*len(p.rules)), make([]string, 0, len(p.rules))
+	pass := p.ungatedPass(object, trace)
 	if p.gated {
-		pass.baseline = &baseline{object: ir.Clone(object)}
+		pass.baseline = &baseline{object: p.cloneObject(object)}
 	}
 	return pass
+}
+
+func (p *plan) ungatedPass(object map[string]any, trace func(Event)) *pass {
+	const bytesForARule = 2*48 + 16
+	p.reserve(bytesForARule * len(p.rules))
+	return &pass{
+		plan: p, arena: arena{run: &p.run}, scope: scope{run: &p.run, object: object, trace: trace},
+		editor: editor{run: &p.run, patch: make([]PatchOperation, 0, 2*len(p.rules))}, changed: make([]string, 0, len(p.rules)),
+	}
 }
 
 func (p *pass) runAll() error {
@@ -160,7 +168,9 @@ func (p *pass) runRule(of subject) error {
 	}
 	var before map[string]any
 	if script.mayUndo {
-		before = ir.Clone(p.scope.object)
+		reserved := p.plan.reserved
+		before = p.plan.cloneObject(p.scope.object)
+		defer p.plan.reserve(reserved - p.plan.reserved)
 	}
 	recorded := len(p.patch)
 	for i := range script.steps {
@@ -175,6 +185,7 @@ func (p *pass) runRule(of subject) error {
 }
 
 func (p *pass) enter(rule *rule) {
+	p.scope.forgetBuilt()
 	p.rule, p.scope.name, p.scope.sources, p.scope.spent = rule, rule.mutation, rule.sources, spending{}
 }
 

@@ -14,11 +14,9 @@ func (p *pass) recheck() error {
 		}
 		p.enter(rule)
 		p.scope.trace = nil // these runs are no part of the pass
-		if !p.judgeRule(script, subjectOf(p.scope.object)) {
-			continue
-		}
+		applies := p.judgeRule(script, subjectOf(p.scope.object))
 		for i := range script.steps {
-			if step := &script.steps[i]; step.Rechecked {
+			if step := &script.steps[i]; applies && step.Rechecked {
 				if err := p.runStep(step); err != nil {
 					return err
 				}
@@ -26,6 +24,9 @@ func (p *pass) recheck() error {
 					return &MutationError{rule.mutation, step.Index, errRechecked}
 				}
 			}
+		}
+		if p.plan.fault != nil {
+			return &MutationError{rule.mutation, Whole, p.plan.fault}
 		}
 	}
 	return nil

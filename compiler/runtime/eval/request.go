@@ -42,6 +42,9 @@ type Request struct {
 	Authorize authorizer.AuthorizerFunc
 	// Unrecorded leaves ir.RecordAnnotation as it is, for a CREATE that only stands in for a stored object.
 	Unrecorded bool
+	// Reserve, if set, is asked before the evaluation takes memory, and gets a negative
+	// number once some is free again. Its error fails the rule at hand.
+	Reserve func(bytes int) error
 	// Trace, if set, is told what happens.
 	Trace func(Event)
 }

@@ -9,6 +9,8 @@ import (
 // restore walks the object and the stored one side by side.
 func (t *task) restore(at *location, stored any, path ir.Path, onlyOmitted bool) error {
 	switch {
+	case t.pass.plan.interrupted():
+		return t.pass.plan.fault
 	case len(path) > 0 && path[0].Items != nil:
 		storedList, _ := stored.([]any)
 		return t.restoreInList(at, storedList, path, onlyOmitted)
@@ -69,8 +71,8 @@ func (t *task) restoreRun(at *location, present []int, storedList []any, kept []
 	for _, i := range slices.Backward(present) {
 		t.pass.remove(at.item(i, items))
 	}
-	for n, k := range kept {
-		t.pass.insert(at.item(start+n, items), storedList[k])
+	for n := 0; n < len(kept) && t.pass.plan.fault == nil; n++ {
+		t.pass.insert(at.item(start+n, items), storedList[kept[n]])
 	}
 }
 

@@ -16,6 +16,7 @@ type run struct {
 	requestVariable map[string]any
 	namespace       map[string]any
 	traversalCost   uint64
+	reserved        int
 	queries         map[query]ref.Val
 	// fault is a failure of the surroundings, not of a spec. Unlike the failure of
 	// an expression, nothing absorbs it.

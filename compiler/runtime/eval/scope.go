@@ -102,7 +102,7 @@ func (s *scope) compute(expr *ir.Expr) (any, error) {
 	if err != nil {
 		return nil, err
 	}
-	computed, err := toJSON(value)
+	computed, err := s.toJSON(value)
 	if err == nil && computed == nil {
 		err = errors.New("it gives null")
 	}

@@ -68,11 +68,15 @@ type result struct {
 // editItems first judges every item, and only then writes, which is what lets it
 // work in place.
 func (p *pass) editItems(s *step) (ran bool, err error) {
-	p.tasks = p.tasks[:0]
+	const taskBytes, worthKeeping = 2 * 88, 1024
+	if p.tasks = p.tasks[:0]; cap(p.tasks) > worthKeeping {
+		p.tasks = nil
+	}
 	err = p.arena.root(p.scope.object).each(s.Each, p.plan.request.OldObject, func(item *location) error {
 		p.scope.item, p.scope.parent = item.innermostItems()
 		admitted, err := p.admits(s, item)
 		if admitted {
+			p.arena.reserve(taskBytes + 32*len(s.computed))
 			p.tasks = append(p.tasks, p.newTask(s, item))
 		}
 		return err
@@ -106,9 +110,10 @@ func (p *pass) admits(s *step, item *location) (bool, error) {
 }
 
 func (p *pass) newTask(s *step, item *location) task {
-	t := task{pass: p, step: s, item: item, results: make([]result, len(s.computed))}
-	for i, expr := range s.computed {
-		t.results[i].value, t.results[i].err = p.scope.compute(expr)
+	t := task{pass: p, step: s, item: item}
+	for _, expr := range s.computed {
+		value, err := p.scope.compute(expr)
+		t.results = append(t.results, result{value, err})
 	}
 	old := p.plan.request.OldObject
 	for i := range s.Edits {
@@ -130,6 +135,8 @@ func (t *task) compute(expr *ir.Expr) (any, error) {
 	i := slices.Index(t.step.computed, expr)
 	return t.results[i].value, t.results[i].err
 }
+
+func (t *task) reserve(bytes int) bool { return t.pass.plan.reserve(bytes) }
 
 func (t *task) edit() error {
 	if t.step.looksUp && t.lacksAnswer() {

@@ -77,6 +77,7 @@ func (e *Evaluator) Validate(ctx context.Context, request *Request) []Violation 
 		s := p.newScope(r, request.Object)
 		s.trace = request.Trace
 		found := p.judge(s, of)
+		s.forgetBuilt()
 		if len(found) > 0 && p.wasViolating(r) {
 			found = nil
 		}

@@ -18,6 +18,7 @@ import (
 type source interface {
 	compute(*ir.Expr) (any, error)
 	lookup(*ir.Lookup) (any, error)
+	reserve(bytes int) bool
 }
 
 // build returns a Value as JSON, which may share parts with the program.
@@ -30,6 +31,7 @@ func build(value *ir.Value, from source) (_ any, err error) {
 	case value.Lookup != nil:
 		return from.lookup(value.Lookup)
 	case value.Map != nil:
+		from.reserve(ir.MapBytes(len(value.Map)))
 		built := make(map[string]any, len(value.Map))
 		for _, key := range slices.Sorted(maps.Keys(value.Map)) {
 			part := value.Map[key]
@@ -39,6 +41,7 @@ func build(value *ir.Value, from source) (_ any, err error) {
 		}
 		return built, nil
 	case value.List != nil:
+		from.reserve(ir.ListBytes(len(value.List)))
 		built := make([]any, len(value.List))
 		for i := range value.List {
 			if built[i], err = build(&value.List[i], from); err != nil {
@@ -52,14 +55,15 @@ func build(value *ir.Value, from source) (_ any, err error) {
 
 // toJSON copies a CEL value. A whole double becomes an int64, as it does on its
 // way through the API server.
-func toJSON(value ref.Val) (any, error) {
+func (r *run) toJSON(value ref.Val) (any, error) {
 	switch value := value.(type) {
 	case types.Null:
 		return nil, nil
 	case types.Bool:
 		return bool(value), nil
 	case types.String:
-		return string(value), nil
+		r.reserve(16 + len(value))
+		return string(value), r.fault
 	case types.Int:
 		return int64(value), nil
 	case types.Uint:
@@ -70,9 +74,9 @@ func toJSON(value ref.Val) (any, error) {
 	case types.Double:
 		return numberToJSON(float64(value))
 	case traits.Lister:
-		return listToJSON(value)
+		return r.listToJSON(value)
 	case traits.Mapper:
-		return mapToJSON(value)
+		return r.mapToJSON(value)
 	}
 	return nil, fmt.Errorf("a value of type %s is not JSON", value.Type().TypeName())
 }
@@ -87,10 +91,14 @@ func numberToJSON(number float64) (any, error) {
 	return number, nil
 }
 
-func listToJSON(list traits.Lister) (any, error) {
-	items := []any{}
+func (r *run) listToJSON(list traits.Lister) (any, error) {
+	size := int(list.Size().(types.Int))
+	if !r.reserve(ir.ListBytes(size)) {
+		return nil, r.fault
+	}
+	items := make([]any, 0, size)
 	for it := list.Iterator(); it.HasNext() == types.True; {
-		item, err := toJSON(it.Next())
+		item, err := r.toJSON(it.Next())
 		if err != nil {
 			return nil, err
 		}
@@ -99,15 +107,19 @@ func listToJSON(list traits.Lister) (any, error) {
 	return items, nil
 }
 
-func mapToJSON(entries traits.Mapper) (_ any, err error) {
-	fields := map[string]any{}
+func (r *run) mapToJSON(entries traits.Mapper) (_ any, err error) {
+	size := int(entries.Size().(types.Int))
+	if !r.reserve(ir.MapBytes(size)) {
+		return nil, r.fault
+	}
+	fields := make(map[string]any, size)
 	for it := entries.Iterator(); it.HasNext() == types.True; {
 		key := it.Next()
 		name, ok := key.(types.String)
 		if !ok {
 			return nil, fmt.Errorf("a map key of type %s is not JSON", key.Type().TypeName())
 		}
-		if fields[string(name)], err = toJSON(entries.Get(key)); err != nil {
+		if fields[string(name)], err = r.toJSON(entries.Get(key)); err != nil {
 			return nil, err
 		}
 	}

@@ -13,6 +13,7 @@ func (p *policy) wasViolating(r *run) bool {
 		return false
 	}
 	s, of := p.newScope(r, request.OldObject), subjectOf(request.OldObject)
+	defer s.forgetBuilt()
 	if !p.matcher.selects(r, of) || p.exceptions.coverWhole(s, of) {
 		return false
 	}

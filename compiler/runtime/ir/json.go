@@ -49,3 +49,18 @@ func clone(value any) any {
 	}
 	return value
 }
+
+// MapBytes is about the memory of a JSON object with that many fields, without their keys and values.
+func MapBytes(fields int) int {
+	const header, groupOfEight, fieldInATable = 48, 288, 80
+	switch {
+	case fields == 0:
+		return header
+	case fields <= 8:
+		return header + groupOfEight
+	}
+	return header + fields*fieldInATable
+}
+
+// ListBytes is MapBytes for a list.
+func ListBytes(items int) int { return 24 + 18*items }

@@ -1,26 +1,34 @@
 // Package plainjson reads and writes JSON that is held as maps, slices and
 // scalars. With the standard packages that was over half of a request's cost.
-// It has short cuts for the common cases only, and hands the rest to the API
-// server's own decoder, to which a fuzz test holds it.
+// It leaves escapes, rare numbers and the wording of errors to the API server's
+// own decoder, to which a fuzz test holds it.
 package plainjson
 
 import (
+	"cmp"
 	"encoding/json"
+	"errors"
 	"strconv"
 	"strings"
 
 	kubejson "sigs.k8s.io/json"
+
+	"admitc.dev/admitc/compiler/runtime/ir"
 )
 
 // Decode returns a JSON document's value, with int64 for whole numbers. Its
-// strings may be parts of text.
-func Decode(text string) (any, error) {
-	d := decoder{rest: text, pending: make([]member, 0, 48)}
+// strings may be parts of text. It asks reserve for memory before it takes it,
+// and gives memory back with a negative number.
+func Decode(text string, reserve func(bytes int) error) (any, error) {
+	d := decoder{rest: text, reserve: reserve, pending: make([]member, 0, 48)}
 	value := d.value(0)
-	if d.skipSpace(); !d.gaveUp && d.rest == "" {
-		return value, nil
+	if d.next(); d.err == nil && d.rest == "" {
+		return value, reserve(-d.scratch)
 	}
-	return decodeSlowly(text)
+	if d.err == nil || errors.Is(d.err, errSyntax) {
+		return nil, cmp.Or(kubejson.UnmarshalCaseSensitivePreserveInts([]byte(text), new(json.RawMessage)), errSyntax)
+	}
+	return nil, d.err
 }
 
 func decodeSlowly(text string) (value any, err error) {
@@ -28,14 +36,19 @@ func decodeSlowly(text string) (value any, err error) {
 	return value, err
 }
 
-// Deeper documents are left to the other decoder, and its limit.
-const maxDepth = 100
+// maxDepth is the other decoder's.
+const maxDepth = 10_000
+
+var errSyntax = errors.New("invalid JSON")
 
 type decoder struct {
-	rest   string
-	gaveUp bool
+	rest    string
+	err     error
+	reserve func(bytes int) error
 	// pending has the members of the open maps and lists, so that each is made at its full size.
 	pending []member
+	// scratch is the memory that is reserved for pending and for the stack, which has reached deepest.
+	scratch, deepest int
 }
 
 type member struct {
@@ -43,17 +56,32 @@ type member struct {
 	value any
 }
 
-func (d *decoder) giveUp() { d.rest, d.gaveUp = "", true }
-
-func (d *decoder) skipSpace() {
-	for d.rest != "" && (d.rest[0] == ' ' || d.rest[0] == '\n' || d.rest[0] == '\t' || d.rest[0] == '\r') {
-		d.rest = d.rest[1:]
+// ok stops the decoder at its first error.
+func (d *decoder) ok(err error) bool {
+	if err != nil {
+		d.rest, d.err = "", cmp.Or(d.err, err)
 	}
+	return d.err == nil
+}
+
+func (d *decoder) reserveScratch(bytes int) bool {
+	d.scratch += bytes
+	return d.ok(d.reserve(bytes))
+}
+
+// next skips white space, and returns the character that follows, or 0.
+func (d *decoder) next() byte {
+	for ; d.rest != ""; d.rest = d.rest[1:] {
+		if c := d.rest[0]; c != ' ' && c != '\n' && c != '\t' && c != '\r' {
+			return c
+		}
+	}
+	return 0
 }
 
 // take consumes a character if it comes next.
 func (d *decoder) take(c byte) bool {
-	if d.skipSpace(); d.rest == "" || d.rest[0] != c {
+	if d.next() != c {
 		return false
 	}
 	d.rest = d.rest[1:]
@@ -62,26 +90,30 @@ func (d *decoder) take(c byte) bool {
 
 func (d *decoder) expect(c byte) {
 	if !d.take(c) {
-		d.giveUp()
+		d.ok(errSyntax)
 	}
 }
 
 func (d *decoder) value(depth int) any {
-	switch {
-	case depth > maxDepth:
-		d.giveUp()
-		return nil
-	case d.take('"'):
+	const boxBytes = 16 // for a string or number as an any
+	switch d.next() {
+	case '"':
 		return d.text()
-	case d.take('{'):
-		members := d.members('}', depth)
+	case '{':
+		members := d.members('}', depth+1)
+		if !d.ok(d.reserve(ir.MapBytes(len(members)) + boxBytes*len(members))) {
+			return nil
+		}
 		fields := make(map[string]any, len(members))
 		for _, m := range members {
 			fields[m.key] = m.value
 		}
 		return fields
-	case d.take('['):
-		members := d.members(']', depth)
+	case '[':
+		members := d.members(']', depth+1)
+		if !d.ok(d.reserve(ir.ListBytes(len(members)) + boxBytes*len(members))) {
+			return nil
+		}
 		items := make([]any, len(members))
 		for i, m := range members {
 			items[i] = m.value
@@ -91,8 +123,15 @@ func (d *decoder) value(depth int) any {
 	return d.literal()
 }
 
-// members reads to the end of a map or list. The result lasts until the next read.
+// members reads a map or list to its end. The result lasts until the next read.
 func (d *decoder) members(end byte, depth int) []member {
+	const memberBytes, levelBytes = 32 + 16, 1024
+	if d.rest = d.rest[1:]; depth > maxDepth {
+		d.ok(errSyntax)
+	} else if depth > d.deepest {
+		d.deepest = depth
+		d.reserveScratch(levelBytes)
+	}
 	if d.take(end) {
 		return nil
 	}
@@ -100,12 +139,14 @@ func (d *decoder) members(end byte, depth int) []member {
 	for more := true; more; more = d.take(',') {
 		var m member
 		if end == '}' {
-			d.expect('"')
 			m.key = d.text()
 			d.expect(':')
 		}
-		m.value = d.value(depth + 1)
-		d.pending = append(d.pending, m)
+		m.value = d.value(depth)
+		// It grows by a quarter, and the old one is in use while it is copied.
+		if len(d.pending) < cap(d.pending) || d.reserveScratch(len(d.pending)*memberBytes/2) {
+			d.pending = append(d.pending, m)
+		}
 	}
 	d.expect(end)
 	members := d.pending[start:]
@@ -113,37 +154,42 @@ func (d *decoder) members(end byte, depth int) []member {
 	return members
 }
 
-// text reads a string whose opening quote has been taken.
 func (d *decoder) text() string {
-	plain := true
-	for i := 0; i < len(d.rest); i++ {
-		switch c := d.rest[i]; {
-		case isPlain(c):
+	d.expect('"')
+	rest, escaped := d.rest, false
+	for i := 0; i < len(rest); i++ {
+		switch c := rest[i]; {
+		case plain[c]:
 		case c == '"':
-			text := d.rest[:i]
-			d.rest = d.rest[i+1:]
-			if plain {
-				return text
+			if d.rest = rest[i+1:]; escaped {
+				return d.unescape(rest[:i])
 			}
-			return d.unescape(text)
+			return rest[:i]
 		case c == '\\':
 			i++
 			fallthrough
 		default:
-			plain = false
+			escaped = true
 		}
 	}
-	d.giveUp()
+	d.ok(errSyntax)
 	return ""
 }
 
-// isPlain reports whether a byte of a string stands for itself.
-func isPlain(c byte) bool { return ' ' <= c && c <= '~' && c != '"' && c != '\\' }
+// plain has the bytes of a string that stand for themselves.
+var plain = func() (table [256]bool) {
+	for c := ' '; c <= '~'; c++ {
+		table[c] = c != '"' && c != '\\'
+	}
+	return table
+}()
 
 func (d *decoder) unescape(escaped string) (text string) {
-	if json.Unmarshal([]byte(`"`+escaped+`"`), &text) != nil {
-		d.giveUp()
+	copies := 6 * len(escaped) // an invalid byte becomes three
+	if d.ok(d.reserve(copies)) && json.Unmarshal([]byte(`"`+escaped+`"`), &text) != nil {
+		d.ok(errSyntax)
 	}
+	d.ok(d.reserve(len(text) - copies))
 	return text
 }
 
@@ -165,8 +211,9 @@ func (d *decoder) literal() any {
 		return number
 	}
 	value, err := decodeSlowly(word)
-	if err != nil {
-		d.giveUp()
+	if isSyntax, _ := kubejson.SyntaxErrorOffset(err); isSyntax {
+		err = errSyntax
 	}
+	d.ok(err)
 	return value
 }

@@ -51,10 +51,29 @@ func separate(out []byte, index int) []byte {
 // AppendString appends a string's JSON.
 func AppendString(out []byte, text string) []byte {
 	for i := range len(text) {
-		if !isPlain(text[i]) {
+		if !plain[text[i]] {
 			encoded, _ := json.Marshal(text) // Any string has an encoding.
 			return append(out, encoded...)
 		}
 	}
 	return append(append(append(out, '"'), text...), '"')
+}
+
+// MaxLength bounds the length of a value's JSON, without reading its strings.
+func MaxLength(value any) int {
+	const scalar, escape = 32, len(`\u0000`)
+	length := scalar
+	switch value := value.(type) {
+	case string:
+		length += escape * len(value)
+	case []any:
+		for _, item := range value {
+			length += MaxLength(item)
+		}
+	case map[string]any:
+		for key, field := range value {
+			length += escape*len(key) + MaxLength(field)
+		}
+	}
+	return length
 }

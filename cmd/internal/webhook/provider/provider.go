@@ -8,6 +8,7 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
+	"strings"
 	"time"
 
 	"k8s.io/apimachinery/pkg/util/cache"
@@ -88,7 +89,8 @@ func (c *Client) Resolve(ctx context.Context, provider string, keys []string) (m
 		case !answered:
 			answer.Err = errors.New("the response lacks the key")
 		case answer.Err == nil && len(key)+len(answer.Value) <= maxCachedBytes:
-			c.values.Add(cacheKey{provider, key}, answer.Value, cacheLifetime)
+			// The key may be a part of a review, all of which it would keep in memory.
+			c.values.Add(cacheKey{provider, strings.Clone(key)}, answer.Value, cacheLifetime)
 		}
 		answers[key] = answer
 	}

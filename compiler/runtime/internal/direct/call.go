@@ -34,7 +34,7 @@ func (p *planner) call(e ast.Expr) node {
 	case searches[name] != nil && p.isConstant(parts[1]):
 		require(len(parts) == 2)
 		search, text, pattern := searches[name], p.plan(parts[0]), regexp.MustCompile(string(p.plan(parts[1])(nil).(types.String)))
-		return func(f *frame) ref.Val { return search(pattern, string(text(f).(types.String))) }
+		return building(name, func(f *frame) ref.Val { return search(pattern, string(text(f).(types.String))) })
 	case name == operators.In && parts[1].Kind() == ast.ListKind && p.isConstant(parts[1]):
 		return p.membership(parts[0], parts[1].AsList().Elements())
 	case name == operators.Conditional:
@@ -48,7 +48,7 @@ func (p *planner) call(e ast.Expr) node {
 	if ids := p.GetOverloadIDs(e.ID()); len(ids) == 1 {
 		overload = cmp.Or(bindings()[ids[0]], overload)
 	}
-	return function(overload, args)
+	return building(name, function(overload, args))
 }
 
 // searches are the functions whose pattern is compiled once.

@@ -22,6 +22,8 @@ type Host interface {
 	ResolveName(name string) (any, bool)
 	// Turn reports whether a loop may take another turn.
 	Turn() bool
+	// Build is told the size of a new value, and reports whether there is memory for it.
+	Build(bytes int) bool
 }
 
 // Program is a planned expression. It is safe for concurrent use.

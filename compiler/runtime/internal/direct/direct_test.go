@@ -35,6 +35,8 @@ func (h *host) ResolveName(name string) (any, bool) {
 	return value, found
 }
 
+func (h *host) Build(int) bool { return true }
+
 func (h *host) Turn() bool {
 	h.turnsLeft--
 	return h.turnsLeft >= 0

@@ -52,6 +52,7 @@ func (p *planner) collection(over node, slot int, loop ast.ComprehensionExpr) no
 		f.each(over(f), slot, func() bool {
 			if wanted.holds(f) {
 				collected = append(collected, item(f))
+				require(f.Build(itemBytes))
 			}
 			return true
 		})
