@@ -88,3 +88,20 @@ func TestDriftSaysWhatMustBeRecreated(t *testing.T) {
 		}
 	}
 }
+
+func TestAFixRestartsNoWorkloadUnlessAsked(t *testing.T) {
+	admitter := admitterFor(t,
+		`Mutation label: {match: {kinds: [Pod]}, steps: [{set: metadata.labels.a, value: b}]}`,
+		`Mutation tag: {match: {kinds: [Pod]}, steps: [{image: "containers[*].image", tag: "2"}]}`)
+	const owner = "{apiVersion: apps/v1, kind: ReplicaSet, name: web, uid: u, controller: true}"
+	for _, c := range []struct {
+		owners    string
+		templates bool
+		want      string
+	}{{"", false, "[label tag]"}, {owner, false, "[label]"}, {owner, true, "[label tag]"}} {
+		pod := "{apiVersion: v1, kind: Pod, metadata: {name: p, uid: u, ownerReferences: [" + c.owners + "]}, spec: {containers: [{name: app, image: app}]}}"
+		if fix, err := admitter.Fix(t.Context(), admit.Request{Object: admissionObject(t, pod)}, c.templates); fix == nil || fmt.Sprint(fix.Mutations) != c.want {
+			t.Errorf("%+v: got %+v, %v", c, fix, err)
+		}
+	}
+}

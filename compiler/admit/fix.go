@@ -5,6 +5,8 @@ import (
 	"slices"
 
 	authenticationv1 "k8s.io/api/authentication/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"admitc.dev/admitc/compiler/runtime/ir"
 )
@@ -18,6 +20,7 @@ type Fix struct {
 
 // Fix returns what can be mended in place of the drift of the request's Object, or nil if nothing can. Pod
 // templates are left alone unless templates is set, since a change of one starts a rollout.
+// The spec of a Pod that has a controller counts as one.
 func (a *Admitter) Fix(ctx context.Context, request Request, templates bool) (*Fix, error) {
 	audit, err := a.Audit(ctx, request)
 	if err != nil || len(audit.Drift) == 0 {
@@ -29,7 +32,11 @@ func (a *Admitter) Fix(ctx context.Context, request Request, templates bool) (*F
 		return nil, err
 	}
 	ad.request.Unrecorded = true
-	inTemplate := func(c Change) bool { return len(ad.kind.PodPath) > 0 && c.path.Overlaps(ir.Fields(ad.kind.PodPath...)) }
+	template := ad.kind.PodPath
+	if ad.kind.IsPod && metav1.GetControllerOfNoCopy(&unstructured.Unstructured{Object: request.Object}) != nil {
+		template = []string{"spec"} // new images would restart all of a workload's containers at once
+	}
+	inTemplate := func(c Change) bool { return len(template) > 0 && c.path.Overlaps(ir.Fields(template...)) }
 	fix := &Fix{From: ad.defaulted}
 	var leftOut []string
 	for _, m := range a.program.Mutations {
@@ -52,8 +59,7 @@ func (a *Admitter) Fix(ctx context.Context, request Request, templates bool) (*F
 	if err != nil || update.mutate(ctx, a.evaluator) != nil || ir.Equal(update.final, fix.From) {
 		return nil, err
 	}
-	if !templates && !ir.Equal(ir.Value{Const: update.final}.Part(ad.kind.PodPath...).Const, ir.Value{Const: fix.From}.Part(ad.kind.PodPath...).Const) &&
-		len(ad.kind.PodPath) > 0 {
+	if !templates && len(template) > 0 && !ir.Equal(ir.Value{Const: update.final}.Part(template...).Const, ir.Value{Const: fix.From}.Part(template...).Const) {
 		return nil, nil // the UPDATE would bring the object into the match of a mutation of its template
 	}
 	return fix, nil

@@ -11,7 +11,6 @@ import (
 	"unicode"
 
 	authenticationv1 "k8s.io/api/authentication/v1"
-	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
@@ -62,8 +61,10 @@ func (a *Admitter) begin(given Request) (*admission, error) {
 	if scope != kube.Cluster {
 		ad.namespace = cmp.Or(object.GetNamespace(), old.GetNamespace(), given.DefaultNamespace, metav1.NamespaceDefault)
 	}
-	resource, _ := meta.UnsafeGuessKindToResource(gvk)
-	resource.Resource = cmp.Or(ad.kind.Resource, resource.Resource)
+	resource := gvk.GroupVersion().WithResource(ad.kind.Resource)
+	if resource.Resource == "" {
+		resource.Resource = kube.GuessResource(gvk.Kind)
+	}
 	ad.request = eval.Request{
 		Operation: ir.Create, Kind: metav1.GroupVersionKind(gvk), Resource: metav1.GroupVersionResource(resource),
 		Name: object.GetName(), Namespace: ad.namespace, User: authenticated(given.User),

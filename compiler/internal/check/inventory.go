@@ -6,9 +6,6 @@ import (
 	"slices"
 	"strings"
 
-	"k8s.io/apimachinery/pkg/api/meta"
-	"k8s.io/apimachinery/pkg/runtime/schema"
-
 	"admitc.dev/admitc/compiler/celast"
 	"admitc.dev/admitc/compiler/diag"
 	"admitc.dev/admitc/compiler/effects"
@@ -78,13 +75,9 @@ func (s *source) inventoryKind(written spec.InventorySource, semantics spec.Sema
 	case resource.Given() && k.Resource != "" && resource.Value != k.Resource:
 		s.Errorf(diag.Spec, resource.Pos, "the resource of %s is %s", k, k.Resource)
 	}
-	guessed, _ := meta.UnsafeGuessKindToResource(schema.GroupVersionKind{Kind: k.Kind.Kind})
-	// The library makes gatewaies of Gateway.
-	k.Resource = cmp.Or(k.Resource, written.Resource.Value, vowelBeforeY.ReplaceAllString(guessed.Resource, "${1}ys"))
+	k.Resource = cmp.Or(k.Resource, written.Resource.Value, kube.GuessResource(k.Kind.Kind))
 	return k, true
 }
-
-var vowelBeforeY = regexp.MustCompile(`([aeou])ies$`)
 
 func (s *source) inventorySource(written spec.InventorySource, k kind) ir.Source {
 	match := s.match(spec.Match{Pos: written.Pos, Names: written.Names, Namespaces: written.Namespaces}, spec.Semantics{})

@@ -19,6 +19,7 @@ import (
 	"admitc.dev/admitc/compiler"
 	"admitc.dev/admitc/compiler/admit"
 	"admitc.dev/admitc/compiler/diag"
+	"admitc.dev/admitc/compiler/kube"
 	"admitc.dev/admitc/compiler/runtime/ir"
 	"admitc.dev/admitc/compiler/spec"
 	"admitc.dev/admitc/lower/internal/workload"
@@ -58,8 +59,8 @@ func New(program *compiler.Program, own *workload.Own) (*Job, diag.List) {
 	j.meta = metav1.ObjectMeta{Name: settings.Named(baseName), Namespace: settings.WebhookNamespace}
 	kinds := admitter.WrittenKinds()
 	j.rights = rightsOf(program.IR(), kinds, admitter.ReadsNamespaces())
-	if slices.ContainsFunc(kinds, func(kind ir.Kind) bool { return kind.Covers("", "Secret") || kind.Group == ir.Any }) {
-		found.Warnf(diag.Disclosure, j.Pos, "a rule matches Secrets, or kinds of every group, so the scheduled audit gets the right to list all Secrets").
+	if slices.ContainsFunc(kinds, func(kind ir.Kind) bool { return kind.Covers("", "Secret") }) {
+		found.Warnf(diag.Disclosure, j.Pos, "a rule matches Secrets, by name or with *, so the scheduled audit gets the right to list all Secrets").
 			Fix = "name other kinds in that rule, or add the annotation admitc.dev/accept: disclosure to this Environment once that is reviewed"
 	}
 
@@ -87,7 +88,11 @@ func (j *Job) check() diag.List {
 func rightsOf(program *ir.Program, kinds []ir.Kind, readsNamespaces bool) workload.Rights {
 	rights, byGroup := workload.Rights{}, map[string][]string{}
 	for _, kind := range kinds {
-		byGroup[kind.Group] = append(byGroup[kind.Group], cmp.Or(kind.Resource, ir.Any))
+		resource := ir.Any
+		if kind.Kind != ir.Any { // A wrong guess fails the run, and names the resource. The whole group would be too much in silence.
+			resource = cmp.Or(kind.Resource, kube.GuessResource(kind.Kind))
+		}
+		byGroup[kind.Group] = append(byGroup[kind.Group], resource)
 	}
 	for _, group := range slices.Sorted(maps.Keys(byGroup)) {
 		rights.Add(group, slices.Compact(slices.Sorted(slices.Values(byGroup[group]))), "list")

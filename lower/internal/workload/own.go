@@ -8,7 +8,6 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
-	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"admitc.dev/admitc/compiler/celast"
 	"admitc.dev/admitc/compiler/kube"
@@ -150,8 +149,7 @@ func ownedBy(kind string, condition *celast.Node) *celast.Node {
 }
 
 func (o *Own) add(group, kind string, namespaced, derived bool, test *celast.Node) {
-	plural, _ := meta.UnsafeGuessKindToResource(schema.GroupVersionKind{Kind: kind})
-	added := ownObject{ir.Kind{Group: group, Kind: kind, Resource: plural.Resource, Scope: ir.Cluster}, test, derived}
+	added := ownObject{ir.Kind{Group: group, Kind: kind, Resource: kube.GuessResource(kind), Scope: ir.Cluster}, test, derived}
 	if namespaced {
 		added.kind.Scope = ir.Namespaced
 	}
