@@ -2,12 +2,13 @@ package webhook
 
 import (
 	"cmp"
-	"encoding/base64"
 	"encoding/json"
 	"net/http"
+	"slices"
 	"strings"
 	"sync"
 
+	"github.com/segmentio/asm/base64"
 	admissionv1 "k8s.io/api/admission/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
@@ -52,13 +53,21 @@ func (r *response) allow(uid string, mutated eval.Mutated, digest string) error 
 	out := append(patch, `{"apiVersion":"`+reviewVersion+`","kind":"`+reviewKind+`","response":{"allowed":true,"uid":`...)
 	out = plainjson.AppendString(out, uid)
 	if len(patch) > 0 {
-		out = base64.StdEncoding.AppendEncode(append(out, `,"patchType":"JSONPatch","patch":"`...), patch)
+		out = appendBase64(append(out, `,"patchType":"JSONPatch","patch":"`...), patch)
 		out = plainjson.AppendString(append(out, `","auditAnnotations":{"mutations":`...), strings.Join(mutated.Changed, ","))
 		out = append(plainjson.AppendString(append(out, `,"bundle":`...), digest), '}')
 	}
 	*r.buffer = append(out, "}}"...)
 	r.body = (*r.buffer)[len(patch):]
 	return nil
+}
+
+// appendBase64 uses vector instructions, since the standard package takes as long as writing the patch does.
+func appendBase64(out, data []byte) []byte {
+	length := base64.StdEncoding.EncodedLen(len(data))
+	out = slices.Grow(out, length)[:len(out)+length]
+	base64.StdEncoding.Encode(out[len(out)-length:], data)
+	return out
 }
 
 // appendPatch appends nothing for an empty patch.

@@ -9,7 +9,7 @@ import (
 	"admitc.dev/admitc/compiler/runtime/ir"
 )
 
-func (t *task) apply(edit *ir.Edit) error {
+func (t *task) apply(edit *ir.Edit, newItem map[string]any) error {
 	path, err := t.withConstantKeys(edit.Path)
 	switch {
 	case err != nil:
@@ -28,8 +28,12 @@ func (t *task) apply(edit *ir.Edit) error {
 	if edit.Op == ir.Remove {
 		slices.Reverse(targets)
 	}
-	for i := 0; i < len(targets) && err == nil; i++ {
-		err = t.applyAt(targets[i], edit)
+	for i := 0; i < len(targets) && err == nil && t.pass.plan.fault == nil; i++ {
+		if item := targets[i].parent; newItem != nil && item.value == nil {
+			t.pass.insert(item, newItem)
+		} else {
+			err = t.applyAt(targets[i], edit)
+		}
 	}
 	return err
 }
@@ -67,8 +71,6 @@ func (t *task) reach(found []*location, from *location, path ir.Path) (_ []*loca
 
 func (t *task) applyAt(target *location, edit *ir.Edit) error {
 	switch {
-	case t.pass.plan.fault != nil:
-		return t.pass.plan.fault
 	case edit.Op == ir.Remove:
 		t.remove(target)
 		return nil

@@ -82,27 +82,10 @@ func (e *editor) fieldsAt(at *location) map[string]any {
 	return at.value.(map[string]any)
 }
 
-// itemWith returns a new item that has just the keys.
+// itemWith is that function, within the reservation.
 func (e *editor) itemWith(keys []ir.Key) map[string]any {
-	e.run.reserve(ir.MapBytes(len(keys) + 1))
-	item := map[string]any{}
-	for _, key := range keys {
-		fields := item
-		for i, name := range key.Field {
-			if i == len(key.Field)-1 {
-				fields[name] = e.run.clone(key.Value.Const)
-				break
-			}
-			inner, ok := fields[name].(map[string]any)
-			if !ok {
-				e.run.reserve(ir.MapBytes(1))
-				inner = map[string]any{}
-				fields[name] = inner
-			}
-			fields = inner
-		}
-	}
-	return item
+	e.run.reserve(ir.MapBytes(1) * (len(keys) + 1))
+	return itemWith(keys)
 }
 
 // insert puts an item into its list, before the one that has its index.
@@ -119,7 +102,9 @@ func (e *editor) insert(at *location, value any) {
 	}
 	e.record("add", at, value)
 	at.value = e.run.clone(value)
-	at.parent.store(slices.Insert(list, at.index, at.value))
+	longer := slices.Insert(list, at.index, at.value)
+	e.keys.moved(list, longer)
+	at.parent.store(longer)
 }
 
 // remove shifts the items that follow, so a list's items must go last first.

@@ -76,3 +76,24 @@ func counterpart(list []any, item any, index int, identity []ir.KeyField) any {
 	}
 	return nil
 }
+
+// itemWith returns a new item that has just the keys.
+func itemWith(keys []ir.Key) map[string]any {
+	item := map[string]any{}
+	for _, key := range keys {
+		fields := item
+		for i, name := range key.Field {
+			if i == len(key.Field)-1 {
+				fields[name] = ir.Clone(key.Value.Const)
+				break
+			}
+			inner, ok := fields[name].(map[string]any)
+			if !ok {
+				inner = map[string]any{}
+				fields[name] = inner
+			}
+			fields = inner
+		}
+	}
+	return item
+}

@@ -37,23 +37,25 @@ func (a *arena) reserve(bytes int) {
 	a.run.reserve(bytes)
 }
 
-func (a *arena) add(p location) *location {
+// add returns a location to be filled in, which is quicker than copying one.
+func (a *arena) add(parent *location, value any) *location {
 	if len(a.locations) == cap(a.locations) {
 		const least, most, locationBytes = 32, 1024, 64
 		size := min(max(least, 2*cap(a.locations)), most)
 		a.reserve(size * locationBytes)
 		a.locations = make([]location, 0, size) // Those handed out stay where they are.
 	}
-	p.arena = a
-	a.locations = append(a.locations, p)
-	return &a.locations[len(a.locations)-1]
+	a.locations = a.locations[:len(a.locations)+1]
+	p := &a.locations[len(a.locations)-1]
+	p.arena, p.parent, p.value, p.field, p.items = a, parent, value, "", nil
+	return p
 }
 
 // root frees all locations, and returns that of the whole object.
 func (a *arena) root(object map[string]any) *location {
 	a.locations = a.locations[:0]
 	a.reserve(-a.reserved)
-	return a.add(location{value: object})
+	return a.add(nil, object)
 }
 
 func (p *location) child(name string) (*location, error) {
@@ -61,7 +63,9 @@ func (p *location) child(name string) (*location, error) {
 	if !ok && p.value != nil {
 		return nil, p.shapeError("a map")
 	}
-	return p.arena.add(location{parent: p, value: fields[name], field: name}), nil
+	child := p.arena.add(p, fields[name])
+	child.field = name
+	return child, nil
 }
 
 func (p *location) list() ([]any, error) {
@@ -76,7 +80,8 @@ var everyItem = &ir.Items{}
 
 // item returns the location of an item of the list at p.
 func (p *location) item(index int, items *ir.Items) *location {
-	item := p.arena.add(location{parent: p, items: items, index: index})
+	item := p.arena.add(p, nil)
+	item.items, item.index = items, index
 	if list, _ := p.value.([]any); index != atEnd && index < len(list) {
 		item.value = list[index]
 	}
@@ -155,10 +160,12 @@ func (p *location) appendPointer(pointer []byte) []byte {
 	if p.items != nil {
 		return strconv.AppendInt(pointer, int64(p.index), 10)
 	}
-	if strings.IndexByte(p.field, '/') < 0 && strings.IndexByte(p.field, '~') < 0 {
-		return append(pointer, p.field...)
+	for i := range len(p.field) {
+		if c := p.field[i]; c == '/' || c == '~' {
+			return append(pointer, pointerEscapes.Replace(p.field)...)
+		}
 	}
-	return append(pointer, pointerEscapes.Replace(p.field)...)
+	return append(pointer, p.field...)
 }
 
 var pointerEscapes = strings.NewReplacer("~", "~0", "/", "~1")

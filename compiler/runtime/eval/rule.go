@@ -36,6 +36,24 @@ type step struct {
 	// computed are the expressions in the edits.
 	computed []*ir.Expr
 	looksUp  bool
+	// newItems has, for each edit, the result of newItemOf.
+	newItems []map[string]any
+}
+
+// newItemOf returns the item that an edit such as `set env[name=A].value` adds to a list
+// that lacks it. It returns nil for other edits, and if a part is computed.
+func newItemOf(edit *ir.Edit) map[string]any {
+	last := len(edit.Path) - 1
+	if edit.Op != ir.Set && edit.Op != ir.Default || !edit.Value.IsConst() || last < 1 || edit.Path[last].Items != nil {
+		return nil
+	}
+	items := edit.Path[last-1].Items
+	if items == nil || slices.ContainsFunc(items.Where, isComputed) {
+		return nil
+	}
+	item := itemWith(items.Where)
+	item[edit.Path[last].Field] = edit.Value.Const
+	return item
 }
 
 func newRule(mutation string, given *ir.Rule) (r rule, err error) {
@@ -67,6 +85,7 @@ func (r *rule) newScript(steps []ir.Step) (script, error) {
 		s.excuses = s.excuses || len(given.Excuses) > 0
 		for _, edit := range given.Edits {
 			s.steps[i].computed = append(s.steps[i].computed, edit.Exprs()...)
+			s.steps[i].newItems = append(s.steps[i].newItems, newItemOf(&edit))
 			edit.Value.Walk(func(part ir.Value) { s.steps[i].looksUp = s.steps[i].looksUp || part.Lookup != nil })
 		}
 		s.looksUp = s.looksUp || s.steps[i].looksUp
