@@ -10,7 +10,7 @@ BENCH ?= Webhook|Inventory|Compile|Audit
 
 bench: build $(GATEKEEPER_BIN)/gator ## Measure admitc beside Gatekeeper; CORPUS=DIR names gatekeeper-library, BENCH=pattern picks some
 	cd fixtures/bench && go build -o ../../bin/bench-floor ./floor && go test -c -o ../../bin/bench .
-	.make/with-servers fixtures/bench/isolated '$(CURDIR)/bin' -test.bench '$(BENCH)' \
+	.make/with-servers fixtures/bench/isolated '$(CURDIR)/bin' -test.bench '$(BENCH)' $(BENCHFLAGS) \
 		-gatekeeper '$(abspath $(GATEKEEPER_BIN))' -corpus '$(abspath $(CORPUS))' \
 		-crds "$$(go mod download $(GATEKEEPER_MODULE)@$(GATEKEEPER_VERSION) && go list -m -f '{{.Dir}}' $(GATEKEEPER_MODULE)@$(GATEKEEPER_VERSION))/config/crd/bases"
 
