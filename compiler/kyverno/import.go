@@ -4,10 +4,8 @@ import (
 	"fmt"
 	"path"
 	"slices"
-	"strings"
 
 	"admitc.dev/admitc/compiler/diag"
-	"admitc.dev/admitc/compiler/internal/check"
 	"admitc.dev/admitc/compiler/internal/frontend"
 	"admitc.dev/admitc/compiler/internal/frontend/admissionpolicy"
 	"admitc.dev/admitc/compiler/internal/frontend/dialect"
@@ -17,8 +15,6 @@ import (
 	"admitc.dev/admitc/compiler/spec"
 )
 
-const notCarried = "not carried over: "
-
 // Import rewrites Kyverno's policies, and hand-written admission policies, as a YAML stream of admitc's own kinds. What
 // cannot be carried over is a warning with the code diag.Unsupported, and a comment. After an error the stream is nil.
 func Import(set *spec.Set, target kube.Version) ([]byte, diag.List) {
@@ -27,7 +23,7 @@ func Import(set *spec.Set, target kube.Version) ([]byte, diag.List) {
 	i.problems = frontend.Translate(&own, target, nil, admissionpolicy.Frontend{}, kyverno.Frontend{})
 	for _, found := range i.problems {
 		if found.Code == diag.Unsupported {
-			found.Severity, found.Message, found.Fix = diag.Warning, notCarried+found.Message, ""
+			found.Severity, found.Message, found.Fix = diag.Warning, gatekeeper.NotCarried+found.Message, ""
 		}
 	}
 	for _, m := range own.Mutations {
@@ -47,13 +43,7 @@ func Import(set *spec.Set, target kube.Version) ([]byte, diag.List) {
 			i.mutations[at].After = nil
 		}
 	}
-	var notes []string
-	for _, found := range i.problems {
-		if strings.HasPrefix(found.Message, notCarried) {
-			notes = append(notes, fmt.Sprintf("%s:%d: %s", found.File, found.Line, found.Message))
-		}
-	}
-	return gatekeeper.WriteSpecs(notes, i.mutations, i.policies), i.problems
+	return gatekeeper.WriteSpecs(i.problems, i.mutations, i.policies), i.problems
 }
 
 type importer struct {
@@ -65,13 +55,7 @@ type importer struct {
 }
 
 func (i *importer) lose(name spec.Text, format string, args ...any) {
-	i.problems.Warnf(diag.Unsupported, name.Pos, "%s%s %s", notCarried, name.Value, fmt.Sprintf(format, args...))
-}
-
-func (i *importer) check(set spec.Set) diag.List {
-	set.CRDs = i.crds
-	_, found := check.Check(&set, check.Options{Cluster: &check.Cluster{Version: i.catalog.Target()}})
-	return found
+	i.problems.Warnf(diag.Unsupported, name.Pos, "%s%s %s", gatekeeper.NotCarried, name.Value, fmt.Sprintf(format, args...))
 }
 
 // compiles reports a spec that needed its dialect's meaning.
@@ -111,22 +95,15 @@ func (i *importer) mutation(m spec.Mutation) {
 	}
 	m.Semantics = spec.Semantics{}
 	alone := m
-	if alone.After = nil; i.compiles(m.Name, i.check(spec.Set{Mutations: []spec.Mutation{alone}})) {
+	if alone.After = nil; i.compiles(m.Name, gatekeeper.Check(spec.Set{Mutations: []spec.Mutation{alone}, CRDs: i.crds}, i.catalog.Target())) {
 		i.mutations = append(i.mutations, m)
 	}
 }
 
-// policy keeps a policy untyped only if it then has fewer problems.
 func (i *importer) policy(p spec.Policy) {
 	i.match(p.Name, &p.Match, p.Semantics)
 	p.Semantics = spec.Semantics{}
-	problems, untyped := i.check(spec.Set{Policies: []spec.Policy{p}}), p
-	if untyped.Untyped = true; len(problems) > 0 {
-		if fewer := i.check(spec.Set{Policies: []spec.Policy{untyped}}); len(fewer) < len(problems) {
-			p, problems = untyped, fewer
-		}
-	}
-	if i.compiles(p.Name, problems) {
+	if i.compiles(p.Name, gatekeeper.ChooseTyping(&p, i.crds, i.catalog.Target())) {
 		i.policies = append(i.policies, p)
 	}
 }

@@ -12,6 +12,7 @@ import (
 	"slices"
 	"strings"
 
+	"admitc.dev/admitc/cmd/internal/scaffold"
 	"admitc.dev/admitc/compiler/diag"
 	"admitc.dev/admitc/manifests"
 )
@@ -42,8 +43,6 @@ type File struct {
 	Path string
 	// Existed says that the file was left as it is, and Differs that it is not the pack's own.
 	Existed, Differs bool
-
-	content []byte
 }
 
 // Add copies packs, with those that they need, into dir: all files or none. It overwrites nothing.
@@ -52,33 +51,24 @@ func Add(dir string, names []string) ([]File, error) {
 	if err != nil {
 		return nil, err
 	}
-	files := make([]File, len(sources))
+	files, missing := make([]File, len(sources)), map[string][]byte{}
 	for i, source := range sources {
 		file := &files[i]
 		file.Path = filepath.Join(dir, filepath.FromSlash(strings.TrimPrefix(source, "policies/")))
-		if file.content, err = manifests.Policies.ReadFile(source); err != nil {
+		content, err := manifests.Policies.ReadFile(source)
+		if err != nil {
 			return nil, err
 		}
 		present, err := os.ReadFile(file.Path)
 		if err != nil && !errors.Is(err, fs.ErrNotExist) {
 			return nil, fmt.Errorf("nothing was written: %w", err)
 		}
-		file.Existed = err == nil
-		file.Differs = file.Existed && !bytes.Equal(bytes.ReplaceAll(present, []byte("\r\n"), []byte("\n")), file.content)
-	}
-	return files, write(slices.DeleteFunc(slices.Clone(files), func(f File) bool { return f.Existed }))
-}
-
-func write(files []File) error {
-	for i, file := range files {
-		if err := errors.Join(os.MkdirAll(filepath.Dir(file.Path), 0o777), os.WriteFile(file.Path, file.content, 0o666)); err != nil {
-			for _, written := range files[:i+1] {
-				_ = os.Remove(written.Path) // the first error is the one to report
-			}
-			return fmt.Errorf("nothing was written: %w", err)
+		if file.Existed = err == nil; !file.Existed {
+			missing[file.Path] = content
 		}
+		file.Differs = file.Existed && !bytes.Equal(bytes.ReplaceAll(present, []byte("\r\n"), []byte("\n")), content)
 	}
-	return nil
+	return files, scaffold.Create(missing)
 }
 
 // filesOf returns the embedded files of packs and of what they need.

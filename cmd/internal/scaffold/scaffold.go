@@ -8,9 +8,11 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"maps"
 	"os"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 )
@@ -46,15 +48,21 @@ func Write(dir string) ([]string, error) {
 	if len(taken) > 0 {
 		return nil, fmt.Errorf("nothing was written, because these exist: %s", strings.Join(taken, ", "))
 	}
+	return paths, Create(files)
+}
+
+// Create writes new files, by their paths: all or none.
+func Create(files map[string][]byte) error {
+	paths := slices.Sorted(maps.Keys(files))
 	for i, path := range paths {
 		if err := errors.Join(os.MkdirAll(filepath.Dir(path), 0o777), os.WriteFile(path, files[path], 0o666)); err != nil {
 			for _, written := range paths[:i+1] {
 				_ = os.Remove(written) // the first error is the one to report
 			}
-			return nil, err
+			return fmt.Errorf("nothing was written: %w", err)
 		}
 	}
-	return paths, nil
+	return nil
 }
 
 var notInLabels = regexp.MustCompile(`[^a-z0-9]+`)

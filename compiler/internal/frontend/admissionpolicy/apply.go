@@ -7,7 +7,6 @@ import (
 
 	"admitc.dev/admitc/compiler/celast"
 	"admitc.dev/admitc/compiler/internal/frontend/dialect"
-	sym "admitc.dev/admitc/compiler/internal/frontend/symbolic"
 	"admitc.dev/admitc/compiler/kube"
 )
 
@@ -76,7 +75,7 @@ func (p patcher) applyList(n *celast.Node, path dialect.Path, keys []string, whe
 	if over.IsCall("filter") && len(over.Binds()) == 1 {
 		over, filters = over.Target, append(filters, onItem(over, 1))
 	}
-	if over.IsCall("orValue") && len(over.Args) == 1 && sym.Same(over.Args[0], celast.List()) {
+	if over.IsCall("orValue") && len(over.Args) == 1 && over.Args[0].Same(celast.List()) {
 		over = over.Target
 	}
 	if len(n.Args) == 3 {
@@ -90,7 +89,7 @@ func (p patcher) applyList(n *celast.Node, path dialect.Path, keys []string, whe
 	for i, field := range fields {
 		if !slices.Contains(keys, field) {
 			writes = append(writes, p.apply(values[i], path.With(dialect.Each, field), celast.And(filters...))...)
-		} else if sym.Same(values[i], celast.Ident("item").Select(field)) {
+		} else if values[i].Same(celast.Ident("item").Select(field)) {
 			kept++
 		}
 	}

@@ -51,7 +51,7 @@ func (p patcher) jsonPatches(n, when, known *celast.Node) (writes []dialect.Writ
 // A step creates missing maps, so they then do for both.
 func setsFields(parts []dialect.Write, whole dialect.Write) bool {
 	return slices.EqualFunc(parts, whole.Value.Map, func(part dialect.Write, field spec.Entry) bool {
-		if part.Verb != dialect.Set || !slices.Equal(part.Path, whole.Path.With(field.Key.Value)) || !sym.Same(part.When, whole.When) {
+		if part.Verb != dialect.Set || !slices.Equal(part.Path, whole.Path.With(field.Key.Value)) || !part.When.Same(whole.When) {
 			return false
 		}
 		if part.Value.CEL != nil && field.Value.CEL != nil {

@@ -2,7 +2,6 @@ package admissionpolicy
 
 import (
 	"cmp"
-	"maps"
 	"slices"
 	"strings"
 
@@ -10,6 +9,7 @@ import (
 
 	"admitc.dev/admitc/compiler/celast"
 	"admitc.dev/admitc/compiler/diag"
+	"admitc.dev/admitc/compiler/effects"
 	"admitc.dev/admitc/compiler/internal/frontend/dialect"
 	sym "admitc.dev/admitc/compiler/internal/frontend/symbolic"
 	"admitc.dev/admitc/compiler/kube"
@@ -164,11 +164,5 @@ func both(first, second *metav1.LabelSelector) *metav1.LabelSelector {
 	if first == nil {
 		return second
 	}
-	joined := first.DeepCopy()
-	joined.MatchExpressions = append(joined.MatchExpressions, second.MatchExpressions...)
-	for _, key := range slices.Sorted(maps.Keys(second.MatchLabels)) {
-		joined.MatchExpressions = append(joined.MatchExpressions,
-			metav1.LabelSelectorRequirement{Key: key, Operator: metav1.LabelSelectorOpIn, Values: []string{second.MatchLabels[key]}})
-	}
-	return joined
+	return &metav1.LabelSelector{MatchLabels: first.MatchLabels, MatchExpressions: slices.Concat(first.MatchExpressions, effects.Requirements(second))}
 }

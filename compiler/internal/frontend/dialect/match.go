@@ -1,13 +1,13 @@
 package dialect
 
 import (
-	"maps"
 	"slices"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"admitc.dev/admitc/compiler/celast"
 	"admitc.dev/admitc/compiler/diag"
+	"admitc.dev/admitc/compiler/effects"
 	sym "admitc.dev/admitc/compiler/internal/frontend/symbolic"
 	"admitc.dev/admitc/compiler/kube"
 	"admitc.dev/admitc/compiler/spec"
@@ -134,20 +134,12 @@ func IsEmpty(s *metav1.LabelSelector) bool {
 
 // Selects is a label selector as a condition on a map of labels.
 func Selects(s *metav1.LabelSelector, labels *celast.Node) *celast.Node {
-	if s == nil {
-		return sym.True
-	}
-	hasOneOf := func(key string, values ...string) *celast.Node {
-		return celast.And(celast.In(celast.Literal(key), labels), sym.OneOf(labels.Index(celast.Literal(key)), values...))
-	}
 	var all []*celast.Node
-	for _, key := range slices.Sorted(maps.Keys(s.MatchLabels)) {
-		all = append(all, hasOneOf(key, s.MatchLabels[key]))
-	}
-	for _, e := range s.MatchExpressions {
-		test := celast.In(celast.Literal(e.Key), labels)
+	for _, e := range effects.Requirements(s) {
+		key := celast.Literal(e.Key)
+		test := celast.In(key, labels)
 		if len(e.Values) > 0 {
-			test = hasOneOf(e.Key, e.Values...)
+			test = celast.And(test, sym.OneOf(labels.Index(key), e.Values...))
 		}
 		if e.Operator == metav1.LabelSelectorOpNotIn || e.Operator == metav1.LabelSelectorOpDoesNotExist {
 			test = celast.Not(test)

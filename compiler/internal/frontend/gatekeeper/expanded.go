@@ -5,11 +5,10 @@ import (
 	"slices"
 	"strings"
 
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"admitc.dev/admitc/compiler/celast"
-	"admitc.dev/admitc/compiler/effects"
+	"admitc.dev/admitc/compiler/internal/frontend/dialect"
 	"admitc.dev/admitc/compiler/runtime/ir"
 	"admitc.dev/admitc/compiler/spec"
 )
@@ -92,16 +91,5 @@ func selects(match spec.Match, object *celast.Node) *celast.Node {
 		pattern := "^" + strings.ReplaceAll(regexp.QuoteMeta(name.Value), `\*`, ".*") + "$"
 		terms = append(terms, object.Select("metadata", "name").Call("matches", celast.Literal(pattern)))
 	}
-	for _, required := range effects.Requirements(match.LabelSelector) {
-		label := object.Find("metadata", "labels", required.Key)
-		holds := label.Call("hasValue")
-		if len(required.Values) > 0 {
-			holds = celast.And(holds, celast.In(label.Call("value"), celast.Literal(required.Values)))
-		}
-		if required.Operator == metav1.LabelSelectorOpNotIn || required.Operator == metav1.LabelSelectorOpDoesNotExist {
-			holds = celast.Not(holds)
-		}
-		terms = append(terms, holds)
-	}
-	return celast.And(terms...)
+	return celast.And(append(terms, dialect.Selects(match.LabelSelector, dialect.LabelsOf(object)))...)
 }

@@ -7,7 +7,6 @@ import (
 
 	"admitc.dev/admitc/compiler/celast"
 	"admitc.dev/admitc/compiler/diag"
-	"admitc.dev/admitc/compiler/internal/check"
 	"admitc.dev/admitc/compiler/internal/frontend"
 	"admitc.dev/admitc/compiler/kube"
 	"admitc.dev/admitc/compiler/runtime/ir"
@@ -23,7 +22,7 @@ func Import(set *spec.Set, target kube.Version) ([]byte, diag.List) {
 	t := translate(frontend.NewInput(Frontend{}, &copied, target, nil), forImport)
 	for _, found := range t.diags {
 		if found.Code == diag.Unsupported {
-			found.Severity, found.Message = diag.Warning, notCarriedPrefix+found.Message
+			found.Severity, found.Message = diag.Warning, NotCarried+found.Message
 		}
 	}
 	mutations, policies := t.mutations, t.policies
@@ -41,10 +40,8 @@ func Import(set *spec.Set, target kube.Version) ([]byte, diag.List) {
 	return t.write(), t.diags
 }
 
-const notCarriedPrefix = "not carried over: "
-
 func (t *translator) notCarried(doc document, format string, args ...any) {
-	t.diags.Warnf(diag.Unsupported, doc.Name().Pos, notCarriedPrefix+"%s %s", doc, fmt.Sprintf(format, args...))
+	t.diags.Warnf(diag.Unsupported, doc.Name().Pos, NotCarried+"%s %s", doc, fmt.Sprintf(format, args...))
 }
 
 func (t *translator) importMutation(m mutation) {
@@ -122,8 +119,7 @@ func (t *translator) importPolicy(p policy) {
 		p.Params = nil
 	}
 	p.Gatekeeper = false
-	var problems diag.List
-	if p.Untyped, problems = t.chooseTyping(p.Policy); problems.HasErrors() {
+	if problems := ChooseTyping(&p.Policy, t.Set.CRDs, t.Catalog.Target()); problems.HasErrors() {
 		first := slices.IndexFunc(problems, func(d *diag.Diagnostic) bool { return d.Severity == diag.Error })
 		t.notCarried(p.from, "would not compile as a Policy, so it is left out: %s", problems[first].Message)
 		return
@@ -133,22 +129,6 @@ func (t *translator) importPolicy(p policy) {
 		p.Name.Value, p.Match = p.Name.Value+clusterSuffix, match
 		t.policies = append(t.policies, p)
 	}
-}
-
-// chooseTyping makes a policy untyped if it then has fewer problems. A
-// template is written for any kind, and a constraint picks some.
-func (t *translator) chooseTyping(p spec.Policy) (untyped bool, problems diag.List) {
-	try := func(untyped bool) diag.List {
-		p.Untyped = untyped
-		_, found := check.Check(&spec.Set{Policies: []spec.Policy{p}, CRDs: t.Set.CRDs}, check.Options{Cluster: &check.Cluster{Version: t.Catalog.Target()}})
-		return found
-	}
-	if problems = try(false); len(problems) > 0 {
-		if fewer := try(true); len(fewer) < len(problems) {
-			return true, fewer
-		}
-	}
-	return false, problems
 }
 
 const clusterSuffix = "-cluster-scoped"
@@ -184,12 +164,7 @@ func (t *translator) clusterScopedPart(doc document, match spec.Match, kinds []k
 
 // write puts what was lost first, then the specs in the order of their sources.
 func (t *translator) write() []byte {
-	var out stream
-	for _, found := range t.diags {
-		if strings.HasPrefix(found.Message, notCarriedPrefix) {
-			out.comment(fmt.Sprintf("%s:%d: %s", found.File, found.Line, found.Message))
-		}
-	}
+	out := newStream(t.diags)
 	for _, p := range t.providers {
 		out.provider(p)
 	}

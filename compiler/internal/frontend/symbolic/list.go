@@ -176,9 +176,9 @@ func (l *List) Sum(zero *Node, amount func(Term) *Node) *Node {
 	case l.over != nil:
 		macro := Macro(l.over, "map", l.hint, func(v *Node) []*Node { return []*Node{l.body(v).Sum(zero, amount)} })
 		switch one, body := celast.Literal(1), macro.Args[1]; {
-		case Same(body, one):
+		case body.Same(one):
 			return celast.Call("size", l.over)
-		case len(body.Args) == 3 && Same(body, celast.If(body.Args[0], one, zero)):
+		case len(body.Args) == 3 && body.Same(celast.If(body.Args[0], one, zero)):
 			return celast.Call("size", l.over.Call("filter", macro.Args[0], body.Args[0]))
 		}
 		return celast.Add(celast.List(zero), macro).Call("sum") // the sum of no numbers has no type

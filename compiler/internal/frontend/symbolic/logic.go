@@ -2,7 +2,6 @@ package symbolic
 
 import (
 	"fmt"
-	"reflect"
 	"slices"
 
 	"github.com/google/cel-go/common/operators"
@@ -18,15 +17,6 @@ var (
 	True  = celast.Literal(true)
 	False = celast.Literal(false)
 )
-
-// Same reports whether two expressions are written alike.
-func Same(a, b *Node) bool {
-	if a == b || a == nil || b == nil {
-		return a == b
-	}
-	return a.Kind == b.Kind && a.Name == b.Name && a.Optional == b.Optional && reflect.DeepEqual(a.Value, b.Value) &&
-		Same(a.Target, b.Target) && slices.EqualFunc(a.Args, b.Args, Same)
-}
 
 // Not negates a condition, and moves the negation inwards.
 func Not(n *Node) *Node {
@@ -65,12 +55,9 @@ func Or(terms ...*Node) *Node {
 	return some
 }
 
-// Implies is !premise || conclusion.
-func Implies(premise, conclusion *Node) *Node { return Or(Not(premise), conclusion) }
-
 // Choose is condition ? then : otherwise, for three conditions.
 func Choose(condition, then, otherwise *Node) *Node {
-	if Same(then, otherwise) {
+	if then.Same(otherwise) {
 		return then
 	}
 	return choose(condition, Assuming(condition, then), Assuming(Not(condition), otherwise))
@@ -78,7 +65,7 @@ func Choose(condition, then, otherwise *Node) *Node {
 
 func choose(condition, then, otherwise *Node) *Node {
 	switch {
-	case Same(then, otherwise):
+	case then.Same(otherwise):
 		return then
 	case then.IsBool(true):
 		return celast.Or(condition, otherwise)
@@ -103,7 +90,7 @@ func Assuming(premise, condition *Node) *Node {
 		failing[i] = Not(fact)
 	}
 	return Settle(condition, func(part *Node) *Node {
-		isPart := func(fact *Node) bool { return Same(fact, part) }
+		isPart := func(fact *Node) bool { return fact.Same(part) }
 		switch {
 		case slices.ContainsFunc(holding, isPart):
 			return True

@@ -214,7 +214,7 @@ func Equal(a, b Term) *Node {
 	case common == 0:
 		return False
 	case leftKnown && rightKnown:
-		return celast.Literal(Same(celast.Literal(left), celast.Literal(right)))
+		return celast.Literal(celast.Literal(left).Same(celast.Literal(right)))
 	case leftKnown:
 		return Equal(b, a)
 	case common == Bool && a.Type == Bool && rightKnown:

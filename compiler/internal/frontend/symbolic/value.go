@@ -76,7 +76,7 @@ func merged(a, b *Value) *Value {
 	switch {
 	case a == b:
 		return a
-	case a.failure != b.failure || !Same(a.condition, b.condition):
+	case a.failure != b.failure || !a.condition.Same(b.condition):
 		return nil
 	case a.condition != nil:
 		then, otherwise := merged(a.then, b.then), merged(a.otherwise, b.otherwise)
@@ -86,7 +86,7 @@ func merged(a, b *Value) *Value {
 		return &Value{condition: a.condition, then: then, otherwise: otherwise}
 	case a.failure != none:
 		return a
-	case a.term.node == nil || !Same(a.term.node, b.term.node) || a.term.Whole != b.term.Whole:
+	case a.term.node == nil || !a.term.node.Same(b.term.node) || a.term.Whole != b.term.Whole:
 		return nil
 	}
 	either := a.term
@@ -190,7 +190,7 @@ func (v *Value) TestAny(onFailure *Node, holds func(Term) *Node) *Node {
 // Test is TestAny for a question that is asked of one type at a time.
 func (v *Value) Test(onFailure *Node, holds func(Term) *Node) *Node {
 	same := func(a, b *Node) *Node {
-		if Same(a, b) {
+		if a.Same(b) {
 			return a
 		}
 		return nil
@@ -249,7 +249,7 @@ func isPresenceOf(condition, path *Node) bool {
 		}
 	}
 	return isPath(path) && !slices.ContainsFunc(condition.Conjuncts(), func(term *Node) bool {
-		return !slices.ContainsFunc(tests, func(test *Node) bool { return Same(test, term) })
+		return !slices.ContainsFunc(tests, func(test *Node) bool { return test.Same(term) })
 	})
 }
 
