@@ -38,7 +38,11 @@ func lowerNative(program *compiler.Program) (native, diag.List) {
 	for {
 		result.mutations = slices.DeleteFunc(slices.Clone(all), func(m ir.Mutation) bool { return moved[m.Name] })
 		var refusals []mutating.Refusal
-		if result.groups, refusals = mutating.Lower(result.mutations, program.Catalog(), settings.MutatingPolicyVersion, false); len(refusals) == 0 {
+		record := program.IR().RecordMutations
+		if result.groups, refusals = mutating.Lower(result.mutations, program.Catalog(), settings.MutatingPolicyVersion, record); record && refusals == nil {
+			refusals = showingRecord(result.mutations)
+		}
+		if len(refusals) == 0 {
 			break
 		}
 		if settings.Backend == compiler.Native {

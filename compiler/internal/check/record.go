@@ -7,7 +7,6 @@ import (
 	"admitc.dev/admitc/compiler/celast"
 	"admitc.dev/admitc/compiler/diag"
 	"admitc.dev/admitc/compiler/effects"
-	"admitc.dev/admitc/compiler/internal/celflow"
 	"admitc.dev/admitc/compiler/kube"
 	"admitc.dev/admitc/compiler/runtime/ir"
 )
@@ -22,30 +21,20 @@ func (c *Checked) RecordMutations(program *ir.Program) diag.List {
 	if program.RecordMutations = c.Settings.Environment.RecordMutations; !program.RecordMutations {
 		return nil
 	}
-	r := &recording{hider: newHider(), exprs: map[*ir.Expr]bool{}}
+	r := &recording{rewritten: map[*ir.Expr]*celast.Node{}}
 	for i := range c.Mutations {
 		m := &c.Mutations[i]
-		r.follow(m.Name, m.Pos, m.Exprs(), nil, m.Inventory)
+		r.hide(m.Name, m.Pos, m.Exprs(), nil, m.Inventory)
 		r.refuseWrites(m)
 	}
 	for i := range c.Policies {
-		p := &c.Policies[i]
-		if p.Name == ir.BreakGlassGuard || slices.Contains(p.On, ir.Scale) {
-			continue // the one compares no metadata, and a Scale has no annotations
-		}
-		// Winding down lets no other change ride along, so it sees the objects as they are.
-		own := p.Policy
-		own.Exceptions = slices.DeleteFunc(slices.Clone(own.Exceptions), func(e ir.Exception) bool { return e.Name == WindingDown })
-		copied := r.follow(p.Name, p.Pos, own.Exprs(), p.Variables, p.Inventory)
-		if copied != (diag.Pos{}) && len(p.Inventory) == 0 && c.Settings.Kubernetes < mapsBuiltSince {
-			refusal := r.Errorf(diag.Unsupported, copied, "%s uses an object's annotations as one value, and CEL for Kubernetes %s "+
-				"cannot leave %s out of that, as recordMutations needs", p.Name, c.Settings.Kubernetes, ir.RecordAnnotation)
-			refusal.Names = []string{p.Name}
-			refusal.Fix = "walk the annotations, or look up their keys; or set `kubernetes` to " + mapsBuiltSince.String() + " or later"
+		// The guard of break-glass compares no metadata, and a Scale has no annotations.
+		if p := &c.Policies[i]; p.Name != ir.BreakGlassGuard && !slices.Contains(p.On, ir.Scale) {
+			r.hideFromPolicy(*p, c.Settings.Kubernetes)
 		}
 	}
-	for expr := range r.exprs {
-		if tree := r.rewrite(expr.Tree()); tree != expr.Tree() {
+	for expr, tree := range r.rewritten {
+		if tree != expr.Tree() {
 			rewritten := ir.NewExpr(tree)
 			rewritten.Reads, rewritten.Total = expr.Reads, expr.Total
 			*expr = *rewritten
@@ -54,35 +43,53 @@ func (c *Checked) RecordMutations(program *ir.Program) diag.List {
 	return firstAtEachPosition(r.Sorted())
 }
 
-// recording collects the expressions before any is rewritten, since rules share them.
+// recording collects the new trees before any is put in place, since rules share expressions.
 type recording struct {
-	*hider
 	diag.List
-	exprs map[*ir.Expr]bool
+	rewritten map[*ir.Expr]*celast.Node
 }
 
-// follow takes in a rule. It returns where an object must be copied to hide the annotation, if anywhere.
-func (r *recording) follow(name string, pos diag.Pos, exprs []*ir.Expr, variables []ir.Variable, inventory []ir.Source) (copied diag.Pos) {
+func (r *recording) hideFromPolicy(p Policy, target kube.Version) {
+	// Winding down lets no other change ride along, so it sees the objects as they are.
+	p.Exceptions = slices.DeleteFunc(slices.Clone(p.Exceptions), func(e ir.Exception) bool { return e.Name == WindingDown })
+	copied := r.hide(p.Name, p.Pos, p.Exprs(), p.Variables, p.Inventory)
+	if copied != (diag.Pos{}) && len(p.Inventory) == 0 && target < mapsBuiltSince {
+		refusal := r.Errorf(diag.Unsupported, copied, "%s uses an object's annotations as one value, and CEL for Kubernetes %s "+
+			"cannot leave %s out of that, as recordMutations needs", p.Name, target, ir.RecordAnnotation)
+		refusal.Names = []string{p.Name}
+		refusal.Fix = "walk the annotations, or look up their keys; or set `kubernetes` to " + mapsBuiltSince.String() + " or later"
+	}
+	if fast := p.FastPath.Compliant; fast != nil {
+		h := newHider()
+		r.rewritten[fast] = celast.Literal(false) // a copy has no bound on its cost
+		if !h.follow(fast.Tree(), p.Variables) && copied == (diag.Pos{}) {
+			r.rewritten[fast] = h.rewrite(fast.Tree())
+		}
+	}
+}
+
+// hide takes in a rule. It returns where an object must be copied to hide the annotation, if anywhere.
+func (r *recording) hide(name string, pos diag.Pos, exprs []*ir.Expr, variables []ir.Variable, inventory []ir.Source) (copied diag.Pos) {
+	h, isVariable := newHider(), map[*ir.Expr]bool{}
 	for i := range inventory {
 		inventory[i].WithoutRecord = true
 	}
-	scope, unused := celflow.Scope{Names: recordHolders, Variables: map[string]*celast.Node{}}, map[*ir.Expr]bool{}
 	for i := range variables {
-		// What a variable reads counts where it is used.
-		scope.Variables[variables[i].Name], unused[&variables[i].Expr] = variables[i].Expr.Tree(), true
+		isVariable[&variables[i].Expr] = true
 	}
 	for _, expr := range exprs {
-		if r.exprs[expr] = true; unused[expr] {
-			continue
-		}
 		at := cmp.Or(position(expr.Tree()), pos)
-		if r.hider.follow(celflow.TraceOf(expr.Tree(), scope)) {
+		// What a variable reads counts where it is used.
+		if !isVariable[expr] && h.follow(expr.Tree(), variables) {
 			copied = cmp.Or(copied, at)
 		}
 		if slices.ContainsFunc(expr.Reads, func(read ir.Read) bool { return isRecord(read.Path) }) {
 			r.Warnf(diag.Ineffective, at, "under recordMutations no rule sees %s, so %s always finds it absent", ir.RecordAnnotation, name).
 				Names = []string{name}
 		}
+	}
+	for _, expr := range exprs {
+		r.rewritten[expr] = h.rewrite(expr.Tree())
 	}
 	return copied
 }

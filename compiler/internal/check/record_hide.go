@@ -12,7 +12,7 @@ import (
 	"admitc.dev/admitc/compiler/runtime/ir"
 )
 
-// hider rewrites expressions so that they cannot see ir.RecordAnnotation. An older CEL cannot
+// hider rewrites one rule's expressions so that they cannot see ir.RecordAnnotation. An older CEL cannot
 // build a map without a key, so each lookup, walk and comparison skips the key instead. Only
 // an expression that does something else with the map gets copies of the objects.
 type hider struct {
@@ -39,7 +39,12 @@ var recordHolders = func() map[string]celflow.Shape {
 }()
 
 // follow takes in an expression, and reports whether it needs copies.
-func (h *hider) follow(trace *celflow.Trace) bool {
+func (h *hider) follow(expr *celast.Node, variables []ir.Variable) bool {
+	scope := celflow.Scope{Names: recordHolders, Variables: map[string]*celast.Node{}}
+	for _, variable := range variables {
+		scope.Variables[variable.Name] = variable.Expr.Tree()
+	}
+	trace := celflow.TraceOf(expr, scope)
 	for n, places := range trace.Places {
 		for _, place := range places {
 			h.metadata[n] = h.metadata[n] || slices.Equal(place.Path, ir.RecordPath[:1])
@@ -77,10 +82,16 @@ func (h *hider) skips(n *celast.Node, read ir.Read) bool {
 
 // walks reports whether the node uses nothing but the keys of the annotations.
 func (h *hider) walks(n *celast.Node) bool {
-	if n.Kind == celast.CallKind && n.Target == nil {
-		return (n.Name == "size" || n.Name == ir.FuncSortedKeys) && h.annotations[n.Args[0]]
+	isWalk := len(n.Binds()) == 1 && !n.IsCall("optMap") && !n.IsCall("optFlatMap")
+	return (isWalk || n.IsCall("size") || n.IsCall(ir.FuncSortedKeys)) && h.annotations[operand(n)]
+}
+
+// operand returns x of x.f(…) or f(x).
+func operand(call *celast.Node) *celast.Node {
+	if call.Target != nil {
+		return call.Target
 	}
-	return h.annotations[n.Target] && (n.IsCall("size") || len(n.Binds()) == 1 && !n.IsCall("optMap") && !n.IsCall("optFlatMap"))
+	return call.Args[0]
 }
 
 // compares reports whether the node compares the annotations with a map, in forms that show which of them is optional.
@@ -132,8 +143,13 @@ func (h *hider) rewrite(n *celast.Node) *celast.Node {
 	case !h.walks(n):
 	case n.Name == ir.FuncSortedKeys:
 		return otherKeys(parts)
-	case n.Target == nil:
-		return celast.Call(n.Name, otherKeys(parts.Args[0]))
+	// These keep the form by which a back end bounds the cost of ir.FastPath.
+	case n.Name == "size":
+		return celast.Snippet("size(_0) - (_1 in _0 ? 1 : 0)", celast.Dyn(operand(parts)), recordKey)
+	case n.Name == operators.All:
+		return parts.Target.Call(n.Name, n.Args[0], celast.Or(celast.Equals(n.Args[0], recordKey), parts.Args[1]))
+	case n.Name == operators.Exists:
+		return parts.Target.Call(n.Name, n.Args[0], celast.And(celast.Not(celast.Equals(n.Args[0], recordKey)), parts.Args[1]))
 	default:
 		return otherKeys(parts.Target).Call(n.Name, parts.Args...)
 	}
