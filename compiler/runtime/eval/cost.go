@@ -75,7 +75,11 @@ func (s *scope) runUnmetered(e *expression) (ref.Val, error) {
 	} else {
 		s.spent.estimated -= s.turnsAtHand * s.traversalCost
 	}
-	value, _, err := e.quick.Eval(s)
+	program, err := e.unmetered()
+	if err != nil {
+		return nil, err
+	}
+	value, _, err := program.Eval(s)
 	return value, err
 }
 

@@ -70,14 +70,14 @@ func (c *Cache) New(program *ir.Program) (*Evaluator, error) {
 func (e *Evaluator) Compile() error {
 	for i := range e.rules {
 		for _, expr := range e.rules[i].Exprs() {
-			if err := e.cache.compiled(expr).err; err != nil {
+			if _, err := e.cache.compiled(expr).unmetered(); err != nil {
 				return fmt.Errorf("mutation %s: %w", e.rules[i].mutation, err)
 			}
 		}
 	}
 	for _, p := range e.policies {
 		for _, expr := range p.Exprs() {
-			if err := e.cache.compiled(expr).err; err != nil {
+			if _, err := e.cache.compiled(expr).unmetered(); err != nil {
 				return fmt.Errorf("policy %s: %w", p.Name, err)
 			}
 		}

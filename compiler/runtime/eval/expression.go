@@ -12,13 +12,11 @@ import (
 	"admitc.dev/admitc/compiler/runtime/ir"
 )
 
-// expression is compiled CEL, or the reason why there is none.
+// expression is compiled CEL. Most never need cel-go's checker and programs, which take long to make.
 type expression struct {
-	// direct is the quickest, and quick is for where that gives up.
-	direct  direct.Program
-	quick   cel.Program
-	metered func() (cel.Program, error)
-	err     error
+	direct direct.Program
+	// unmetered is for where direct gives up.
+	unmetered, metered func() (cel.Program, error)
 }
 
 // Cache holds compiled CEL. The evaluators that it makes share it, which pays where
@@ -31,21 +29,36 @@ type Cache struct {
 func (c *Cache) compiled(expr *ir.Expr) *expression {
 	once, ok := c.bySource.Load(expr.Source)
 	if !ok {
-		source := expr.Source
-		once, _ = c.bySource.LoadOrStore(source, sync.OnceValue(func() *expression { return compile(source) }))
+		once, _ = c.bySource.LoadOrStore(expr.Source, sync.OnceValue(func() *expression { return compile(expr) }))
 	}
 	return once.(func() *expression)()
 }
 
-func compile(source string) *expression {
-	checked, issues := celenv.Runtime().Compile(source)
-	if issues.Err() != nil {
-		return &expression{err: fmt.Errorf("invalid CEL: %w", issues.Err())}
-	}
-	e := &expression{direct: direct.Plan(checked)}
-	e.quick, e.err = celenv.Unmetered(checked, countIterations(checked), reserveResults)
-	e.metered = sync.OnceValues(func() (cel.Program, error) {
-		return celenv.Runtime().Program(checked, cel.InterruptCheckFrequency(celconfig.CheckFrequency), reserveResults)
+func compile(expr *ir.Expr) *expression {
+	source := expr.Source
+	check := sync.OnceValues(func() (*cel.Ast, error) {
+		checked, issues := celenv.Runtime().Compile(source)
+		if issues.Err() != nil {
+			return nil, fmt.Errorf("invalid CEL: %w", issues.Err())
+		}
+		return checked, nil
 	})
-	return e
+	onFirstUse := func(plan func(*cel.Ast) (cel.Program, error)) func() (cel.Program, error) {
+		return sync.OnceValues(func() (cel.Program, error) {
+			checked, err := check()
+			if err != nil {
+				return nil, err
+			}
+			return plan(checked)
+		})
+	}
+	return &expression{
+		direct: direct.Plan(expr.Tree()),
+		unmetered: onFirstUse(func(checked *cel.Ast) (cel.Program, error) {
+			return celenv.Unmetered(checked, countIterations(checked), reserveResults)
+		}),
+		metered: onFirstUse(func(checked *cel.Ast) (cel.Program, error) {
+			return celenv.Runtime().Program(checked, cel.InterruptCheckFrequency(celconfig.CheckFrequency), reserveResults)
+		}),
+	}
 }

@@ -71,9 +71,6 @@ func (s *scope) evaluate(expr *ir.Expr) (ref.Val, error) {
 }
 
 func (s *scope) evaluateCompiled(expr *ir.Expr, e *expression) (ref.Val, error) {
-	if e.err != nil {
-		return nil, e.err
-	}
 	value, err := s.runWithinLimits(e)
 	switch {
 	case s.interrupted():

@@ -1,54 +1,48 @@
 package direct
 
 import (
-	"cmp"
 	"regexp"
 	"slices"
 	"sync"
 
-	"github.com/google/cel-go/common/ast"
 	"github.com/google/cel-go/common/functions"
 	"github.com/google/cel-go/common/operators"
 	"github.com/google/cel-go/common/overloads"
 	"github.com/google/cel-go/common/types"
 	"github.com/google/cel-go/common/types/ref"
 
+	"admitc.dev/admitc/compiler/celast"
 	"admitc.dev/admitc/compiler/runtime/celenv"
 	"admitc.dev/admitc/compiler/runtime/internal/celjson"
 )
 
-func isCall(e ast.Expr, names ...string) bool {
-	return e.Kind() == ast.CallKind && slices.Contains(names, e.AsCall().FunctionName())
-}
-
 func (n node) holds(f *frame) bool { return bool(n(f).(types.Bool)) }
 
-func (p *planner) call(e ast.Expr) node {
-	name, parts := e.AsCall().FunctionName(), e.AsCall().Args()
-	if e.AsCall().IsMemberFunction() {
-		parts = slices.Concat([]ast.Expr{e.AsCall().Target()}, parts)
+func (p *planner) call(n *celast.Node) node {
+	name, parts := n.Name, n.Args
+	if n.Target != nil && n.Target.Kind == celast.IdentKind && bindings()[n.Target.Name+"."+name] != nil {
+		name = n.Target.Name + "." + name // as in sets.contains
+	} else if n.Target != nil {
+		parts = slices.Concat([]*celast.Node{n.Target}, parts)
 	}
 	switch {
-	case name == operators.Equals && isCall(parts[0], overloads.TypeConvertType) && p.isTypeName(parts[1]):
-		return p.typeTest(parts[0].AsCall().Args()[0], p.plan(parts[1])(nil))
-	case searches[name] != nil && p.isConstant(parts[1]):
+	case name == operators.Equals && parts[0].IsCall(overloads.TypeConvertType) && p.typeNamed(parts[1]) != nil:
+		return p.typeTest(parts[0].Args[0], p.typeNamed(parts[1]))
+	case searches[name] != nil && isConstant(parts[1]):
 		require(len(parts) == 2)
 		search, text, pattern := searches[name], p.plan(parts[0]), regexp.MustCompile(string(p.plan(parts[1])(nil).(types.String)))
 		return building(name, func(f *frame) ref.Val { return search(pattern, string(text(f).(types.String))) })
-	case name == operators.In && parts[1].Kind() == ast.ListKind && p.isConstant(parts[1]):
-		return p.membership(parts[0], parts[1].AsList().Elements())
+	case name == operators.In && parts[1].Kind == celast.ListKind && isConstant(parts[1]):
+		return p.membership(parts[0], parts[1].Args)
 	case name == operators.Conditional:
 		return p.conditional(parts)
 	}
+	require(name != "sum") // that of an empty list depends on its static type
 	args := p.planAll(parts)
 	if planned := operator(name, args); planned != nil {
 		return planned
 	}
-	overload := bindings()[name]
-	if ids := p.GetOverloadIDs(e.ID()); len(ids) == 1 {
-		overload = cmp.Or(bindings()[ids[0]], overload)
-	}
-	return building(name, function(overload, args))
+	return building(name, function(bindings()[name], args))
 }
 
 // searches are the functions whose pattern is compiled once.
@@ -60,7 +54,7 @@ var searches = map[string]func(*regexp.Regexp, string) ref.Val{
 	},
 }
 
-func (p *planner) conditional(parts []ast.Expr) node {
+func (p *planner) conditional(parts []*celast.Node) node {
 	condition, then, otherwise := p.plan(parts[0]), p.branch(parts[1]), p.branch(parts[2])
 	return func(f *frame) ref.Val {
 		if condition.holds(f) {
@@ -71,11 +65,12 @@ func (p *planner) conditional(parts []ast.Expr) node {
 }
 
 // branch leaves has(a.?b.c) to cel-go, which makes an optional of it in that place.
-func (p *planner) branch(e ast.Expr) node {
-	if !isPresenceTest(e) {
-		return p.plan(e)
+func (p *planner) branch(n *celast.Node) node {
+	if !n.IsCall(operators.Has) {
+		return p.plan(n)
 	}
-	whole, name := p.plan(e.AsSelect().Operand()), types.String(e.AsSelect().FieldName())
+	require(n.Args[0].Kind == celast.SelectKind && !n.Args[0].Optional)
+	whole, name := p.plan(n.Args[0].Target), types.String(n.Args[0].Name)
 	return func(f *frame) ref.Val {
 		_, found := part(whole(f), name)
 		return types.Bool(found)
@@ -83,7 +78,7 @@ func (p *planner) branch(e ast.Expr) node {
 }
 
 // membership looks a string up in a set. Numbers of different types can be equal, so their lists are left to cel-go.
-func (p *planner) membership(item ast.Expr, list []ast.Expr) node {
+func (p *planner) membership(item *celast.Node, list []*celast.Node) node {
 	wanted, set := p.plan(item), make(map[types.String]bool, len(list))
 	for _, member := range p.planAll(list) {
 		set[member(nil).(types.String)] = true
@@ -91,9 +86,9 @@ func (p *planner) membership(item ast.Expr, list []ast.Expr) node {
 	return func(f *frame) ref.Val { return types.Bool(set[wanted(f).(types.String)]) }
 }
 
-// typeTest plans type(e) == name, of which translated Rego has one before each selection.
-func (p *planner) typeTest(e ast.Expr, name ref.Val) node {
-	value := p.selection(e)
+// typeTest plans type(n) == name, of which translated Rego has one before each selection.
+func (p *planner) typeTest(n *celast.Node, name ref.Val) node {
+	value := p.selection(n)
 	return func(f *frame) ref.Val {
 		var found ref.Val
 		switch value := value(f).(type) {
@@ -113,7 +108,7 @@ func (p *planner) typeTest(e ast.Expr, name ref.Val) node {
 // operator plans what cel-go has no function for, or what is too common for the checks around one. Else it returns nil.
 func operator(name string, args []node) node {
 	switch name {
-	case overloads.TypeConvertDyn, operators.NotStrictlyFalse:
+	case overloads.TypeConvertDyn:
 		return args[0]
 	case operators.LogicalNot:
 		return func(f *frame) ref.Val { return types.Bool(!args[0].holds(f)) }
@@ -140,7 +135,7 @@ func operator(name string, args []node) node {
 	return nil
 }
 
-// bindings has the library's functions, by name and by overload.
+// bindings has the library's functions, by name.
 var bindings = sync.OnceValue(func() map[string]*functions.Overload {
 	all := map[string]*functions.Overload{}
 	for _, declared := range celenv.Runtime().Functions() {

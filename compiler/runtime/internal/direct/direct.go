@@ -1,18 +1,18 @@
 // Package direct evaluates CEL in the ordinary case, in which no part of an expression
-// fails, several times as fast as cel-go's interpreter. The values and the functions are
-// cel-go's. On a failure, and on anything unusual, it gives up, and the caller asks cel-go.
+// fails. That takes half the time of cel-go's interpreter, and none for its parser and
+// checker. The values and the functions are cel-go's. On a failure, and on anything
+// unusual, it gives up, and the caller asks cel-go.
 package direct
 
 import (
 	"slices"
 	"sync"
 
-	"github.com/google/cel-go/cel"
-	"github.com/google/cel-go/common/ast"
 	"github.com/google/cel-go/common/overloads"
 	"github.com/google/cel-go/common/types"
 	"github.com/google/cel-go/common/types/ref"
 
+	"admitc.dev/admitc/compiler/celast"
 	"admitc.dev/admitc/compiler/runtime/celenv"
 	"admitc.dev/admitc/compiler/runtime/internal/celjson"
 )
@@ -43,12 +43,19 @@ type frame struct {
 
 var frames = sync.Pool{New: func() any { return new(frame) }}
 
-// Plan takes an expression that celenv.Runtime has checked. The program of one that it cannot plan always gives up.
-func Plan(checked *cel.Ast) (program Program) {
+// Plan takes a valid expression. The program of one that it cannot plan always gives up.
+func Plan(tree *celast.Node) (program Program) {
 	defer func() { _ = recover() }()
-	p := &planner{AST: checked.NativeRep()}
-	root := p.plan(p.Expr())
+	var p planner
+	root := p.plan(withoutComments(tree))
 	return Program{root, p.slots}
+}
+
+func withoutComments(n *celast.Node) *celast.Node {
+	if n.Kind == celast.CommentKind {
+		return withoutComments(n.Target)
+	}
+	return n.MapParts(withoutComments, withoutComments)
 }
 
 // Eval returns nil if it gives up. A value of the wrong type does that by its failed type assertion.
@@ -80,56 +87,48 @@ func succeeded(value ref.Val) ref.Val {
 }
 
 type planner struct {
-	*ast.AST
-	// locals are the variables of the loops around the part at hand, by slot.
+	// locals are the variables of the macros around the part at hand, by slot.
 	locals []string
 	slots  int
 }
 
-func (p *planner) plan(e ast.Expr) node {
-	planned := p.planKind(e)
-	if !p.isConstant(e) {
+func (p *planner) plan(n *celast.Node) node {
+	planned := p.planKind(n)
+	if !isConstant(n) {
 		return planned
 	}
-	value := planned(nil)
-	return func(*frame) ref.Val { return value }
+	return constant(planned(&frame{Host: unbounded{}}))
 }
 
-func (p *planner) planKind(e ast.Expr) node {
+func constant(value ref.Val) node { return func(*frame) ref.Val { return value } }
+
+// unbounded is the Host of a constant.
+type unbounded struct{ Host }
+
+func (unbounded) Build(int) bool { return true }
+
+func (p *planner) planKind(n *celast.Node) node {
 	switch {
-	case e.Kind() == ast.LiteralKind:
-		return func(*frame) ref.Val { return e.AsLiteral() }
-	case p.isTypeName(e):
-		value, found := celenv.Runtime().CELTypeProvider().FindIdent(e.AsIdent())
-		require(found)
-		return func(*frame) ref.Val { return value }
-	case isSelection(e):
-		selection := p.selection(e)
+	case isSelection(n):
+		selection := p.selection(n)
 		return func(f *frame) ref.Val { return succeeded(celjson.Value(selection(f))) }
-	case e.Kind() == ast.CallKind:
-		return p.call(e)
-	case e.Kind() == ast.ComprehensionKind:
-		return p.loop(e.AsComprehension())
-	case e.Kind() == ast.ListKind:
-		return p.list(e.AsList())
-	case e.Kind() == ast.MapKind:
-		return p.entries(e.AsMap())
+	case n.Kind == celast.LiteralKind:
+		return constant(celjson.Value(n.Value))
+	case n.Kind == celast.IdentKind:
+		return p.name(n)
+	case n.Kind == celast.ListKind:
+		items := p.planAll(n.Args)
+		return func(f *frame) ref.Val { return listOf(f.all(items)) }
+	case n.Kind == celast.MapKind:
+		return entries(p.planAll(n.Args))
+	case n.Binds() != nil:
+		return p.macro(n)
 	}
-	require(e.Kind() == ast.IdentKind)
-	name := e.AsIdent()
-	for slot := len(p.locals) - 1; slot >= 0; slot-- {
-		if p.locals[slot] == name {
-			return func(f *frame) ref.Val { return f.slots[slot] }
-		}
-	}
-	return func(f *frame) ref.Val {
-		value, found := f.ResolveName(name)
-		require(found)
-		return succeeded(celjson.Value(value))
-	}
+	require(n.Kind == celast.CallKind)
+	return p.call(n)
 }
 
-func (p *planner) planAll(parts []ast.Expr) []node {
+func (p *planner) planAll(parts []*celast.Node) []node {
 	nodes := make([]node, len(parts))
 	for i, part := range parts {
 		nodes[i] = p.plan(part)
@@ -137,26 +136,39 @@ func (p *planner) planAll(parts []ast.Expr) []node {
 	return nodes
 }
 
-// isConstant tells a literal, a type's name, and a list, map or dyn() of those.
-func (p *planner) isConstant(e ast.Expr) bool {
-	var parts []ast.Expr
-	switch {
-	case e.Kind() == ast.ListKind:
-		parts = e.AsList().Elements()
-	case e.Kind() == ast.MapKind:
-		for _, entry := range e.AsMap().Entries() {
-			parts = append(parts, entry.AsMapEntry().Key(), entry.AsMapEntry().Value())
+func (p *planner) name(n *celast.Node) node {
+	for slot, local := range slices.Backward(p.locals) {
+		if local == n.Name {
+			return func(f *frame) ref.Val { return f.slots[slot] }
 		}
-	case isCall(e, overloads.TypeConvertDyn):
-		parts = e.AsCall().Args()
-	default:
-		return e.Kind() == ast.LiteralKind || p.isTypeName(e)
 	}
-	return !slices.ContainsFunc(parts, func(part ast.Expr) bool { return !p.isConstant(part) })
+	if named := p.typeNamed(n); named != nil {
+		return constant(named)
+	}
+	return func(f *frame) ref.Val {
+		value, found := f.ResolveName(n.Name)
+		require(found)
+		return succeeded(celjson.Value(value))
+	}
 }
 
-func (p *planner) isTypeName(e ast.Expr) bool {
-	return e.Kind() == ast.IdentKind && p.GetType(e.ID()).Kind() == types.TypeKind
+// typeNamed returns nil unless the node is a type's name.
+func (p *planner) typeNamed(n *celast.Node) ref.Val {
+	if n.Kind != celast.IdentKind || slices.Contains(p.locals, n.Name) {
+		return nil
+	}
+	named, _ := celenv.Runtime().CELTypeProvider().FindIdent(n.Name)
+	return named
+}
+
+// isConstant tells a literal, and a list, map or conversion of constants, which cel-go also works out in advance.
+func isConstant(n *celast.Node) bool {
+	switch {
+	case n.Kind == celast.ListKind, n.Kind == celast.MapKind, n.Kind == celast.CallKind && n.Target == nil && overloads.IsTypeConversionFunction(n.Name):
+		return !slices.ContainsFunc(n.Args, func(part *celast.Node) bool { return !isConstant(part) })
+	default:
+		return n.Kind == celast.LiteralKind
+	}
 }
 
 var emptyList = types.NewRefValList(celjson.Adapter{}, nil)
@@ -168,12 +180,6 @@ func listOf(items []ref.Val) ref.Val {
 	return types.NewRefValList(celjson.Adapter{}, items)
 }
 
-func (p *planner) list(list ast.ListExpr) node {
-	require(len(list.OptionalIndices()) == 0)
-	items := p.planAll(list.Elements())
-	return func(f *frame) ref.Val { return listOf(f.all(items)) }
-}
-
 func (f *frame) all(nodes []node) []ref.Val {
 	values := make([]ref.Val, len(nodes))
 	for i, n := range nodes {
@@ -182,16 +188,11 @@ func (f *frame) all(nodes []node) []ref.Val {
 	return values
 }
 
-func (p *planner) entries(literal ast.MapExpr) node {
-	var keys, values []node
-	for _, entry := range literal.Entries() {
-		require(!entry.AsMapEntry().IsOptional())
-		keys, values = append(keys, p.plan(entry.AsMapEntry().Key())), append(values, p.plan(entry.AsMapEntry().Value()))
-	}
+func entries(keysAndValues []node) node {
 	return func(f *frame) ref.Val {
-		entries := make(map[ref.Val]ref.Val, len(keys))
-		for i, key := range keys {
-			entries[key(f)] = values[i](f)
+		entries := make(map[ref.Val]ref.Val, len(keysAndValues)/2)
+		for entry := range slices.Chunk(keysAndValues, 2) {
+			entries[entry[0](f)] = entry[1](f)
 		}
 		return types.NewRefValMap(celjson.Adapter{}, entries)
 	}

@@ -9,6 +9,7 @@ import (
 	"github.com/google/cel-go/common/types"
 	"github.com/google/cel-go/common/types/ref"
 
+	"admitc.dev/admitc/compiler/celast"
 	"admitc.dev/admitc/compiler/runtime/celenv"
 	"admitc.dev/admitc/compiler/runtime/internal/celjson"
 )
@@ -47,7 +48,8 @@ var grammar = map[string][]string{
 	"$V": {"object.$F", "object.m.$F", "$B", "$S", "$L", "$M", "$M.$F", "$M.$F.$F", "$M[$S]", "$M.?$F", "$M.?$F.$F", "$M[?$S]", "$L[0]", "$L[?1]", "$L[$V]",
 		"variables.$F", "variables.$F.$F", "oldObject", "item", "1", "1.0", "1u", "null", "b'ab'", "size($L)", "($B ? $V : $V)", "($B ? $V : $V).$F", "($B ? has($M.?$F.$F) : $V)",
 		"$M.?$F.orValue($V)", "$M.?$F.or($M.?$F)", "dyn($V).orValue($V)", "$M.?$F.optMap(v, $V)", "$M.?$F.optMap(v, [v + $L, v])", "optional.of($V)", "type($V)",
-		"dyn($V + $V)", "int($V)", "quantity('1Gi')", "dyn($V).$F", "dyn($V)[$V]"},
+		"dyn($V + $V)", "int($V)", "quantity('1Gi')", "int('x')", "$L.map(v, 1.0).sum()", "$L.min()", "dyn($V).indexOf($V)", "$M.?$F.optFlatMap(v, $M.?$F)",
+		"$L.map(list, type(list))", "[?optional.none()]", "-dyn($V)", "dyn($V).$F", "dyn($V)[$V]"},
 	"$B": {"object.b", "false", "!($B)", "($B && $B)", "($B || $B)", "(dyn($V) || $B)", "(dyn($V) == $V)", "(dyn($V) != $V)", "(dyn($V) < dyn($V))", "has($M.$F)", "has($M.$F.$F)",
 		"has($M.?$F.$F)", "has(dyn($V).$F)", "(dyn($V) in $L)", "(dyn($V) in $M)", "(dyn($V) in ['ab', 's'])", "(dyn($V) in [1, 'ab'])", "(type($V) == map)", "(type($V) == string)",
 		"(type($V) == list)", "(type($V) == optional_type)", "$L.all(v, $B)", "$M.exists(v, $B)", "$L.exists_one(v, v == $V)", "$L.all(i, v, $B)", "$S.matches('^a')", "$S.matches($S)",
@@ -71,6 +73,11 @@ func expand(random *rand.Rand, text string, depth int) string {
 	})
 }
 
+func plan(source string) Program {
+	tree, _ := celast.Parse(source)
+	return Plan(tree)
+}
+
 func TestAnAnswerIsCelGos(t *testing.T) {
 	random, answered, succeeding := rand.New(rand.NewPCG(1, 2)), 0, 0
 	for range *expressions {
@@ -79,15 +86,15 @@ func TestAnAnswerIsCelGos(t *testing.T) {
 		if issues.Err() != nil {
 			continue
 		}
+		var want ref.Val
 		program, err := celenv.Unmetered(checked)
-		if err != nil {
-			continue
+		if err == nil {
+			want, _, err = program.Eval(names)
 		}
-		want, _, err := program.Eval(names)
 		if err == nil {
 			succeeding++
 		}
-		got := Plan(checked).Eval(&host{turnsLeft: 1000})
+		got := plan(source).Eval(&host{turnsLeft: 1000})
 		if got == nil {
 			continue
 		}
@@ -106,8 +113,7 @@ func TestEachTurnIsAskedFor(t *testing.T) {
 		"object.l.exists(a, a == 'ab')":               2, // cel-go's loop ends at the start of the next turn
 		"object.m.all(key, true)":                     4,
 	} {
-		checked, _ := celenv.Runtime().Compile(source)
-		if program := Plan(checked); program.Eval(&host{turns}) == nil || program.Eval(&host{turns - 1}) != nil {
+		if program := plan(source); program.Eval(&host{turns}) == nil || program.Eval(&host{turns - 1}) != nil {
 			t.Errorf("%s does not take %d turns", source, turns)
 		}
 	}

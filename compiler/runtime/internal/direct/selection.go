@@ -3,12 +3,12 @@ package direct
 import (
 	"slices"
 
-	"github.com/google/cel-go/common/ast"
 	"github.com/google/cel-go/common/operators"
 	"github.com/google/cel-go/common/types"
 	"github.com/google/cel-go/common/types/ref"
 	"github.com/google/cel-go/common/types/traits"
 
+	"admitc.dev/admitc/compiler/celast"
 	"admitc.dev/admitc/compiler/runtime/internal/celjson"
 )
 
@@ -20,34 +20,35 @@ type link struct {
 	optional bool
 }
 
-func isPresenceTest(e ast.Expr) bool { return e.Kind() == ast.SelectKind && e.AsSelect().IsTestOnly() }
+func isLink(n *celast.Node) bool { return n.Kind == celast.SelectKind || n.Kind == celast.IndexKind }
 
-func isSelection(e ast.Expr) bool {
-	return e.Kind() == ast.SelectKind || isCall(e, operators.Index, operators.OptIndex, operators.OptSelect)
-}
+func isSelection(n *celast.Node) bool { return isLink(n) || n.IsCall(operators.Has) }
 
 // chain returns what a selection starts from, and its links.
-func (p *planner) chain(e ast.Expr) (start ast.Expr, links []link) {
-	for start = e; isSelection(start); {
-		if start.Kind() == ast.SelectKind {
-			require(start == e || !isPresenceTest(start))
-			links = append(links, link{name: types.String(start.AsSelect().FieldName())})
-			start = start.AsSelect().Operand()
-		} else {
-			links = append(links, link{computed: p.plan(start.AsCall().Args()[1]), optional: !isCall(start, operators.Index)})
-			start = start.AsCall().Args()[0]
+func (p *planner) chain(n *celast.Node) (start *celast.Node, links []link) {
+	for start = n; isLink(start); start = start.Target {
+		next := link{name: types.String(start.Name), optional: start.Optional}
+		if start.Kind == celast.IndexKind {
+			next.name, next.computed = nil, p.plan(start.Args[0])
+			require(!isConstant(start.Args[0]) || isKey(next.computed(nil))) // cel-go refuses others even if they are never reached
 		}
+		links = append(links, next)
 	}
 	slices.Reverse(links)
 	return start, links
 }
 
 // selection plans a chain, which may have no link, or has() of one. It gives JSON where it can, since much of that is never needed as a CEL value.
-func (p *planner) selection(e ast.Expr) func(*frame) any {
-	start, links := p.chain(e)
-	from, isTest := p.plan(start), isPresenceTest(e)
+func (p *planner) selection(n *celast.Node) func(*frame) any {
+	isTest := n.IsCall(operators.Has)
+	if isTest {
+		n = n.Args[0]
+		require(n.Kind == celast.SelectKind && !n.Optional)
+	}
+	start, links := p.chain(n)
+	from := p.plan(start)
 	// cel-go appends a chain to the branches of a conditional, where an optional may not count as one.
-	mayBeOptional := !isCall(start, operators.Conditional)
+	mayBeOptional := !start.IsCall(operators.Conditional)
 	var absent ref.Val = types.OptionalNone
 	if isTest {
 		absent = types.False
@@ -63,8 +64,8 @@ func (p *planner) selection(e ast.Expr) func(*frame) any {
 		}
 		for i := range links {
 			key, found := links[i].name, false
-			if key == nil {
-				key, optional = links[i].computed(f), optional || links[i].optional
+			if optional = optional || links[i].optional; key == nil {
+				key = links[i].computed(f)
 			}
 			if value, found = part(value, key); !found {
 				require(optional || isTest && i == len(links)-1)
@@ -81,6 +82,8 @@ func (p *planner) selection(e ast.Expr) func(*frame) any {
 	}
 }
 
+func isKey(key ref.Val) bool { return key.Type() == types.StringType || key.Type() == types.IntType }
+
 func part(whole any, key ref.Val) (value any, found bool) {
 	if fields, ok := celjson.Fields(whole); ok {
 		value, found = fields[string(key.(types.String))]
@@ -88,7 +91,7 @@ func part(whole any, key ref.Val) (value any, found bool) {
 	}
 	switch whole := celjson.Value(whole).(type) {
 	case traits.Mapper:
-		require(key.Type() == types.StringType || key.Type() == types.IntType)
+		require(isKey(key))
 		if value, found := whole.Find(key); found {
 			return succeeded(value), true
 		}
