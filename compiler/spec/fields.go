@@ -4,6 +4,7 @@ import (
 	"reflect"
 	"slices"
 	"strings"
+	"sync"
 )
 
 // field is what a struct field's tags say. Document explains them.
@@ -15,7 +16,12 @@ type field struct {
 	enum [][]string
 }
 
+var fieldsByType sync.Map
+
 func fieldsOf(t reflect.Type) []field {
+	if known, ok := fieldsByType.Load(t); ok {
+		return known.([]field)
+	}
 	var fields []field
 	for _, declared := range reflect.VisibleFields(t) {
 		tag, tagged := declared.Tag.Lookup("spec")
@@ -32,7 +38,8 @@ func fieldsOf(t reflect.Type) []field {
 		}
 		fields = append(fields, f)
 	}
-	return fields
+	fieldsByType.Store(t, slices.Clip(fields))
+	return slices.Clip(fields)
 }
 
 func requiredKeys(t reflect.Type) []string {

@@ -4,8 +4,6 @@ import (
 	"errors"
 	"fmt"
 	"iter"
-	"os"
-	"runtime/debug"
 	"slices"
 
 	"github.com/spf13/cobra"
@@ -15,10 +13,6 @@ import (
 	"admitc.dev/admitc/compiler/admit"
 	"admitc.dev/admitc/compiler/runtime/ir"
 )
-
-// auditGCPercent trades memory for time. Little stays alive while objects stream
-// through, so by default the collector would run every few of them.
-const auditGCPercent = 400
 
 // objectFlags say where audit and impact find objects: in files, or in a cluster.
 type objectFlags struct {
@@ -48,9 +42,6 @@ func (f *objectFlags) register(cmd *cobra.Command) {
 
 // items returns the objects that the admitters may have something to say about.
 func (f *objectFlags) items(cmd *cobra.Command, paths []string, request admit.Request, admitters ...*admit.Admitter) (iter.Seq[audit.Item], error) {
-	if os.Getenv("GOGC") == "" {
-		debug.SetGCPercent(auditGCPercent)
-	}
 	if f.externalData == "" {
 		request.Resolve = nil // the mutations that look something up are then not judged
 	}

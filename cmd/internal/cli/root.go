@@ -28,6 +28,7 @@ var version string
 
 // Run carries out one call of admitc, and returns its exit status.
 func Run(args []string, stdin io.Reader, stdout, stderr io.Writer) int {
+	tuneOnce()
 	root := newRootCommand()
 	root.SetArgs(append([]string{}, args...)) // to cobra, nil means os.Args
 	root.SetIn(stdin)

@@ -1,6 +1,7 @@
 package workload
 
 import (
+	"cmp"
 	"regexp"
 	"slices"
 
@@ -8,6 +9,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/util/json"
 
 	"admitc.dev/admitc/compiler/celast"
 	"admitc.dev/admitc/compiler/kube"
@@ -63,8 +65,10 @@ func (o *Own) Add(workload []runtime.Object) error {
 		if in := metadata.GetNamespace(); in != "" && in != o.namespace {
 			continue // the rights to read in a namespace are judged like any other object there
 		}
-		content, err := runtime.DefaultUnstructuredConverter.ToUnstructured(object)
-		if err != nil {
+		// Through JSON, since the unstructured converter takes longer to warm up than most compilations do.
+		var content fields
+		encoded, err := json.Marshal(object)
+		if err = cmp.Or(err, json.Unmarshal(encoded, &content)); err != nil {
 			return err
 		}
 		gvk := object.GetObjectKind().GroupVersionKind()
