@@ -20,17 +20,21 @@ type inspection struct {
 	// ignoreFailures makes an item on which an expression fails no offender.
 	ignoreFailures bool
 	ran            bool
-	// meteredBefore is what the rule had spent before this check.
-	meteredBefore uint64
-	found         Violation
+	// before is what the rule had spent before this check.
+	before spending
+	found  Violation
 }
 
 // inspect returns the check's violation, if it has one.
 func inspect(s *scope, check *ir.Check, inForce []bool, ignoreFailures bool) []Violation {
-	in := inspection{scope: s, check: check, inForce: inForce, ignoreFailures: ignoreFailures, found: Violation{Check: check.Index}}
-	in.meteredBefore = s.spent.metered
+	in := inspection{scope: s, check: check, inForce: inForce, ignoreFailures: ignoreFailures, before: s.spent, found: Violation{Check: check.Index}}
 	in.walk(check.Loops)
-	s.item = nil
+	if s.item = nil; len(check.Loops) > 0 && in.leftEstimate() { // so that the first items are metered too
+		return inspect(s, check, inForce, ignoreFailures)
+	}
+	if s.spent.metered > policyBudget && in.before.metered <= policyBudget {
+		in.note(fmt.Errorf("the policy's checks together exceed the cost limit of %d", policyBudget))
+	}
 	if in.ran {
 		s.report(CheckRan, check.Index)
 	}
@@ -56,16 +60,39 @@ func (in *inspection) walk(loops []ir.Expr) bool {
 	}
 	for it := list.Iterator(); it.HasNext() == types.True; {
 		in.scope.item = it.Next()
-		if !in.walk(loops[1:]) {
+		if !in.walk(loops[1:]) || in.leftEstimate() {
 			return false
 		}
 		// In the API server all of a check's items are one expression.
-		if in.scope.spent.metered-in.meteredBefore > celconfig.PerCallLimit {
+		spent := &in.scope.spent
+		if !spent.onEstimate() {
+			spent.metered += in.loopCost(len(loops))
+		}
+		if (spent.metered-spent.inVariables)-(in.before.metered-in.before.inVariables) > celconfig.PerCallLimit {
 			in.note(fmt.Errorf("the items of check %d together exceed the cost limit of %d", in.check.Index+1, celconfig.PerCallLimit))
 			return false
 		}
 	}
 	return true
+}
+
+// policyBudget is half of what the API server grants a policy, since it evaluates all once more for the message.
+const policyBudget = celconfig.RuntimeCELCostBudget / 2
+
+func (in *inspection) leftEstimate() bool {
+	return in.before.onEstimate() && !in.scope.spent.onEstimate()
+}
+
+// loopCost is what the API server charges for a turn of the loop that the check becomes, with so many loops from there inwards.
+func (in *inspection) loopCost(depth int) uint64 {
+	const ofAll, ofFilter, ofListOfLists = 3, 1, 16
+	switch {
+	case in.check.Message.IsConst():
+		return ofAll
+	case depth == 1 && in.check.Violations == nil:
+		return ofFilter
+	}
+	return ofListOfLists
 }
 
 func (in *inspection) note(err error) (goOn bool) {

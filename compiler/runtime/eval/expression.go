@@ -17,6 +17,8 @@ type expression struct {
 	direct direct.Program
 	// unmetered is for where direct gives up.
 	unmetered, metered func() (cel.Program, error)
+	// passes is how often one turn can be charged for a whole string.
+	passes int
 }
 
 // Cache holds compiled CEL. The evaluators that it makes share it, which pays where
@@ -52,8 +54,9 @@ func compile(expr *ir.Expr) *expression {
 			return plan(checked)
 		})
 	}
+	tree := expr.Tree()
 	return &expression{
-		direct: direct.Plan(expr.Tree()),
+		direct: direct.Plan(tree), passes: passesOf(tree),
 		unmetered: onFirstUse(func(checked *cel.Ast) (cel.Program, error) {
 			return celenv.Unmetered(checked, countIterations(checked), reserveResults)
 		}),

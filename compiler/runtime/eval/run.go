@@ -15,7 +15,7 @@ type run struct {
 
 	requestVariable map[string]any
 	namespace       map[string]any
-	traversalCost   uint64
+	extent          extent
 	reserved        int
 	queries         map[query]ref.Val
 	// fault is a failure of the surroundings, not of a spec. Unlike the failure of

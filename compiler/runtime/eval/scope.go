@@ -24,6 +24,8 @@ type scope struct {
 	spent        spending
 	// turnsAtHand counts the turns of the expression at hand, without those of the variables that it reads.
 	turnsAtHand uint64
+	// turnCost is what one of those turns adds to the estimate.
+	turnCost uint64
 }
 
 // ResolveName makes a scope a CEL activation.

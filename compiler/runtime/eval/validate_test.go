@@ -3,6 +3,7 @@ package eval_test
 import (
 	"fmt"
 	"regexp"
+	"slices"
 	"strings"
 	"testing"
 
@@ -107,6 +108,32 @@ func TestTheFirstOverrideGivesTheLevel(t *testing.T) {
 		r.Kind.Kind, r.Namespace = c.kind, c.namespace
 		if got := verdict(t, program, r); !strings.HasPrefix(got, c.want) {
 			t.Errorf("%+v: got %q", c, got)
+		}
+	}
+}
+
+func TestAPolicyRunsOutOfCostWhereTheServerDoes(t *testing.T) {
+	// The pattern costs 5 for each character, so the limit is at 200,000 of them.
+	matches := fmt.Sprintf(`matches("^%s")`, strings.Repeat("-", 199))
+	for name, c := range map[string]struct {
+		items, length, checks int
+		inVariable, runsOut   bool
+	}{
+		"one item within":                {1, 190_000, 1, false, false},
+		"one item beyond":                {1, 210_000, 1, false, true},
+		"all items within":               {100, 1900, 1, false, false},
+		"all items beyond":               {100, 2100, 1, false, true},
+		"a variable has its own limit":   {1, 190_000, 1, true, false},
+		"all checks within":              {1, 190_000, 5, false, false},
+		"all checks beyond, and doubled": {1, 190_000, 6, false, true},
+	} {
+		policy, r := positive(), request(`{}`, "")
+		policy.Variables = []ir.Variable{{Name: "v", Expr: *expr("object.a[0]." + matches)}}
+		policy.Checks[0].Require = expr(fmt.Sprintf("!item.%s && !(%t && variables.v)", matches, c.inVariable))
+		policy.Checks = slices.Repeat(policy.Checks, c.checks)
+		r.Object["a"] = slices.Repeat([]any{strings.Repeat("a", c.length)}, c.items)
+		if got := verdict(t, &ir.Program{Policies: []ir.Policy{policy}}, r); strings.Contains(got, "cost limit") != c.runsOut || got != "" && !c.runsOut {
+			t.Errorf("%s: got %.300q", name, got)
 		}
 	}
 }

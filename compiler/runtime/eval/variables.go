@@ -53,7 +53,9 @@ func (v *variables) evaluate(i int) ref.Val {
 	if visible[i].compiled.Load() == nil {
 		visible[i].compiled.Store(v.scope.cache.compiled(&visible[i].Expr))
 	}
+	before := v.scope.spent
 	value, err := v.scope.evaluateCompiled(&visible[i].Expr, visible[i].compiled.Load())
+	v.scope.spent.inVariables = before.inVariables + v.scope.spent.metered - before.metered
 	if err != nil {
 		return types.WrapErr(err)
 	}
