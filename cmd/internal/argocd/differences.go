@@ -9,8 +9,7 @@ import (
 	"slices"
 	"strings"
 
-	"sigs.k8s.io/yaml"
-
+	"admitc.dev/admitc/compiler/document"
 	"admitc.dev/admitc/compiler/runtime/ir"
 )
 
@@ -50,7 +49,7 @@ func IgnoreDifferences(program *ir.Program) ([]byte, error) {
 		slices.Sort(paths[target])
 		entries = append(entries, ignored{target, slices.Compact(paths[target])})
 	}
-	return yaml.Marshal(map[string][]ignored{"ignoreDifferences": entries})
+	return document.Marshal(map[string][]ignored{"ignoreDifferences": entries})
 }
 
 // onlyName returns the one name that globs allow, since Argo CD takes no more.

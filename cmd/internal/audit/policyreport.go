@@ -11,9 +11,9 @@ import (
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
-	"sigs.k8s.io/yaml"
 
 	"admitc.dev/admitc/cmd/internal/manifest"
+	"admitc.dev/admitc/compiler/document"
 	"admitc.dev/admitc/compiler/runtime/ir"
 )
 
@@ -87,11 +87,11 @@ func (p policyReportWriter) Finding(f *Finding) error {
 	if r == nil {
 		return nil
 	}
-	document, err := yaml.Marshal(r)
+	text, err := document.Marshal(r)
 	if err != nil {
 		return err
 	}
-	_, err = fmt.Fprintf(p.w, "---\n%s", document)
+	_, err = fmt.Fprintf(p.w, "---\n%s", text)
 	return err
 }
 

@@ -6,10 +6,10 @@ import (
 	"strings"
 
 	"github.com/aymanbagabas/go-udiff"
-	"sigs.k8s.io/yaml"
 
 	"admitc.dev/admitc/cmd/internal/manifest"
 	"admitc.dev/admitc/compiler/admit"
+	"admitc.dev/admitc/compiler/document"
 	"admitc.dev/admitc/compiler/runtime/eval"
 	"admitc.dev/admitc/compiler/runtime/ir"
 )
@@ -124,11 +124,11 @@ func (all Admissions) JSON(w io.Writer) error {
 func (all Admissions) YAML(w io.Writer) error {
 	documents := make([]string, len(all))
 	for i, a := range all {
-		document, err := yaml.Marshal(a.Result.Object)
+		text, err := document.Marshal(a.Result.Object)
 		if err != nil {
 			return err
 		}
-		documents[i] = string(document)
+		documents[i] = string(text)
 	}
 	_, err := io.WriteString(w, strings.Join(documents, "---\n"))
 	return err
@@ -136,11 +136,11 @@ func (all Admissions) YAML(w io.Writer) error {
 
 // Diff returns a unified diff of two values as YAML.
 func Diff(beforeLabel string, before any, afterLabel string, after any) (string, error) {
-	beforeText, err := yaml.Marshal(before)
+	beforeText, err := document.Marshal(before)
 	if err != nil {
 		return "", err
 	}
-	afterText, err := yaml.Marshal(after)
+	afterText, err := document.Marshal(after)
 	if err != nil {
 		return "", err
 	}
