@@ -216,8 +216,10 @@ type typing struct {
 	kind kube.Type
 	// foreign names a type that JSON does not have.
 	foreign string
-	fault   string
-	offset  int
+	// foreignPart names one that is inside the value, or behind dyn.
+	foreignPart string
+	fault       string
+	offset      int
 	// cost is that of one evaluation on a large object.
 	cost uint64
 }
@@ -256,5 +258,5 @@ func typeCheck(env *cel.Env, text string) typing {
 	if !isJSON {
 		return typing{foreign: checked.OutputType().String()}
 	}
-	return typing{kind: kind, cost: celopt.Sizes(celopt.Large).Estimate(checked)}
+	return typing{kind: kind, foreignPart: foreignPart(checked.NativeRep(), checked.NativeRep().Expr()), cost: celopt.Sizes(celopt.Large).Estimate(checked)}
 }

@@ -150,8 +150,8 @@ func scalarType(scalar any) kube.Type {
 func (d *draft) computed(text spec.Text, at ir.Path) ir.Value {
 	node := d.parse(text)
 	expr, result := d.compile(node)
-	if result.foreign != "" {
-		d.Errorf(diag.CEL, text.Pos, "a value must be plain JSON, and this has type %s", result).
+	if foreign := cmp.Or(result.foreign, result.foreignPart); foreign != "" {
+		d.Errorf(diag.CEL, text.Pos, "a value must be plain JSON, and this has type %s", foreign).
 			Fix = "end an optional with .orValue(…), and convert other types with string(…)"
 	}
 	if d.holds(at, result.kind, spec.Value{Pos: text.Pos, CEL: &text}) &&

@@ -14,6 +14,8 @@ import (
 type editor struct {
 	names celgen.Names
 	ir.Edit
+	// untyped says that the object may hold a map where a list is meant, on which CEL's macros would work too.
+	untyped bool
 }
 
 // apply gives the value after the edit, where path is what is left of the edit's own.
@@ -39,7 +41,7 @@ func (e editor) apply(value, stored *node, path ir.Path) *node {
 func (e editor) at(value *node, path ir.Path, leaf func(*node) *node) *node {
 	fields, rest := leadingFields(path)
 	return inFields(value, fields, func(target *node) *node {
-		if len(rest) == 0 {
+		if target = e.ofExpectedType(target, rest); len(rest) == 0 {
 			return leaf(target)
 		}
 		return e.withKeys(rest[0].Items.Where, func(keys []key) *node { return e.inList(target, keys, rest[1:], leaf) })

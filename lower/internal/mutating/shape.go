@@ -3,6 +3,7 @@ package mutating
 import (
 	"admitc.dev/admitc/compiler/celast"
 	"admitc.dev/admitc/compiler/kube"
+	"admitc.dev/admitc/compiler/runtime/ir"
 	"admitc.dev/admitc/lower/internal/celgen"
 )
 
@@ -22,6 +23,21 @@ func (t *target) wrongShape(c cell, from *node) *node {
 		}
 	}
 	return celast.Or(terms...)
+}
+
+const isListOrAbsent, notAList = `_0 == null || type(_0) == list`, "the field is not a list"
+
+// ofExpectedType gives the value at which the rest of an edit's path starts, and fails if that is not the list or map
+// that the edit needs.
+func (e editor) ofExpectedType(value *node, rest ir.Path) *node {
+	switch {
+	case !e.untyped:
+	case len(rest) > 0, e.Op == ir.AddAll, e.Op == ir.RemoveAll:
+		return checked(value, isListOrAbsent, notAList)
+	case e.Op == ir.Merge:
+		return checked(value, `_0 == null || type(_0) == map`, "the field is not a map")
+	}
+	return value
 }
 
 func (s *stepper) shapeError(c cell) string {

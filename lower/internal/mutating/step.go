@@ -194,7 +194,7 @@ func (s *stepper) editItem(at cursor, item *node, edits []ir.Edit) *node {
 		}
 		edited = celast.If(contains(itemsOf(at.storedList), at.value, identity), item, celgen.Null)
 	} else {
-		edited = editor{at.names, edit}.apply(item, at.stored, edit.Path)
+		edited = editor{at.names, edit, !s.typed()}.apply(item, at.stored, edit.Path)
 	}
 	if len(edits) == 1 {
 		return edited

@@ -1,9 +1,11 @@
 package mutating
 
 import (
+	"encoding/json"
 	"fmt"
 	"maps"
 	"slices"
+	"strconv"
 	"strings"
 
 	"admitc.dev/admitc/compiler/kube"
@@ -60,6 +62,10 @@ func obstacle(r *ir.Rule, catalog *kube.Catalog, versions map[string]string) (st
 		for _, unit := range unitsOf(&step) {
 			if len(unit.outer) == 0 {
 				return step.Index, "it writes to the object as a whole"
+			}
+			// The server quotes a patch's path as Go does, and then reads that as JSON.
+			if !json.Valid([]byte(strconv.Quote(strings.Join(unit.path().Pattern(), "/")))) {
+				return step.Index, fmt.Sprintf("the API server cannot patch %s, for the control character in it", unit.path())
 			}
 		}
 		for _, edit := range step.Edits {

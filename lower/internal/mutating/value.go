@@ -14,7 +14,7 @@ import (
 func (e editor) value(value ir.Value) *node {
 	switch {
 	case value.Expr != nil:
-		computed := e.names.Expr(value.Expr)
+		computed := wholeAsInt(e.names.Expr(value.Expr))
 		if !mayBeNull(value.Expr.Tree()) {
 			return computed
 		}
@@ -42,9 +42,9 @@ func (e editor) values() *node {
 	case e.Value.Expr == nil:
 		return e.value(e.Value)
 	case e.Op == ir.Merge:
-		return checked(e.names.Expr(e.Value.Expr), `type(_0) == map && _0.all(k, v, v != null)`, "the value is not a map, or holds a null")
+		return checked(wholeAsInt(e.names.Expr(e.Value.Expr)), `type(_0) == map && _0.all(k, v, v != null)`, "the value is not a map, or holds a null")
 	default:
-		return checked(e.names.Expr(e.Value.Expr), `type(_0) == list && !(null in _0)`, "the values are not a list, or hold a null")
+		return checked(wholeAsInt(e.names.Expr(e.Value.Expr)), `type(_0) == list && !(null in _0)`, "the values are not a list, or hold a null")
 	}
 }
 

@@ -36,7 +36,7 @@ func (a action) write(index, item *node, before place) write {
 	if len(a.unit.walk) > 0 {
 		return write{at.selected, a.stepper.walk(at, a.fields(), a.unit.walk, before.value()), true}
 	}
-	e, stored := editor{at.names, a.edits[0]}, place{from: at.stored, fields: a.fields()}
+	e, stored := editor{at.names, a.edits[0], !a.typed()}, place{from: at.stored, fields: a.fields()}
 	// An item without a counterpart is null, which has() does not take.
 	stored.neverNull = a.neverNull(a.path()) && (len(a.inner) > 1 || !a.isColumn)
 	w, isDirect := e.direct(before, stored)
@@ -50,6 +50,9 @@ func (a action) write(index, item *node, before place) write {
 // onlyWhereDue adds the step's conditions to a test of the cell, and fails where the evaluator would.
 func (a action) onlyWhereDue(at cursor, index, test *node) *node {
 	test = celast.If(a.wrongShape(a.cell, at.value), celgen.Fail(a.shapeError(a.cell)), test)
+	if !a.typed() && a.appendedKeys() != nil {
+		test = celast.If(celast.Snippet(isListOrAbsent, celgen.Get(at.value, a.fields()...)), test, celgen.Fail(notAList))
+	}
 	return celgen.Then(a.conditionAt(a.cell, at, index), a.conditionIsTotal(), test)
 }
 
