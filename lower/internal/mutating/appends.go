@@ -9,32 +9,6 @@ import (
 	"admitc.dev/admitc/lower/internal/celgen"
 )
 
-// maxAppends keeps a link inside the limit on cost with 200 containers.
-const maxAppends = 128
-
-// linksOf joins each run of actions that append different items. The list is then
-// searched and written once, and not once for each item.
-func (s *stage) linksOf(actions []action) (links []link) {
-	length := 0
-	for _, a := range actions {
-		length += a.length()
-		if last := len(links) - 1; last >= 0 && length < maxTableLength && s.mayJoin(links[last], a) {
-			links[last] = append(links[last], a)
-		} else {
-			links, length = append(links, link{a}), a.length()
-		}
-	}
-	return links
-}
-
-func (s *stage) mayJoin(l link, a action) bool {
-	if len(l) == maxAppends || !l.appends() || a.appendedKeys() == nil || (s.records && a.rule != l[0].rule) {
-		return false
-	}
-	overlaps := func(other action) bool { return other.inside().Overlaps(a.inside()) }
-	return reflect.DeepEqual(identityFields(a.appendedKeys()), identityFields(l[0].appendedKeys())) && !slices.ContainsFunc(l, overlaps)
-}
-
 func (l link) appends() bool { return l[0].appendedKeys() != nil }
 
 // appendedKeys returns the constant keys by which the unit looks for the very item that it would append, if that is what it does.

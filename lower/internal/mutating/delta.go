@@ -1,8 +1,6 @@
 package mutating
 
 import (
-	"slices"
-
 	"admitc.dev/admitc/compiler/celast"
 	"admitc.dev/admitc/lower/internal/celgen"
 )
@@ -61,9 +59,6 @@ func (d *delta) after(index *node, before place) *node {
 	}
 	return value
 }
-
-// link is the actions on a cell that one variable stands for: any one, or several that append.
-type link []action
 
 func (s *stage) defineDeltas() {
 	s.groupEntries()
@@ -157,48 +152,4 @@ func (s *stage) defineChain(d *delta, links []link) {
 	differs := func(index, value *node) *node { return celgen.Differ(value, s.placeAt(d.cell, index).value()) }
 	path := d.path().String()
 	d.variable = s.define("", s.prefix+"new "+path[max(len(path)-40, 0):], "What the steps above change in "+path, keepWhere(d.cell, previous, true, differs))
-}
-
-// runs is the condition that the link's steps have in common.
-func (l link) runs() *node {
-	if slices.ContainsFunc(l, func(a action) bool { return a.runs != l[0].runs }) {
-		return celgen.True
-	}
-	return l[0].runs
-}
-
-func (l link) write(index, item *node, before place) write {
-	if l.appends() {
-		return l.appended(index, item, before)
-	}
-	return l[0].write(index, item, before)
-}
-
-func (l link) next(index, item *node, before place) *node {
-	w := l.write(index, item, before)
-	switch {
-	case l.appends() && w.mayBeIdle:
-		w.value = celgen.Let("added", w.value, func(added *node) *node {
-			return celast.If(isEmpty(added), before.value(), celast.Dyn(celast.Add(before.items(), added)))
-		})
-	case l.appends():
-		w.value = celast.Dyn(celast.Add(before.items(), celast.Dyn(w.value)))
-	}
-	return celgen.AsDyn(celast.If(celast.And(l.runs(), w.when), w.value, before.value()))
-}
-
-func (l link) define(value *node) *node {
-	first := l[0]
-	if len(l) == 1 {
-		return first.defineFor(first.rule, first.label(first.listName()), first.description(), value)
-	}
-	return defineForAll(l, "added "+first.fields()[len(first.fields())-1], "Add to "+first.path().String(), value)
-}
-
-// listName tells apart the variables of a step that goes through several lists of containers.
-func (a action) listName() string {
-	if a.isColumn && a.outer[len(a.outer)-1] == initList {
-		return initList
-	}
-	return ""
 }

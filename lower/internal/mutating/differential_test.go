@@ -166,7 +166,17 @@ func TestOptimisedSpecsEqualTheEvaluator(t *testing.T) {
 		if len(refusals) > 0 || kind.Resource == "" {
 			continue
 		}
-		for _, r := range set.Requests(kind, 16) {
+		var results []specgen.Request
+		for _, r := range set.Requests(kind, 12) {
+			// A result is an input too, and one in which all that the rules add is there.
+			again := r.Admission(kind, r.Object)
+			if _, err := j.evaluator.Mutate(t.Context(), again); err == nil && len(results) < 16 && kind.Default(again.Object) == nil {
+				results = append(results, r)
+				r.Object = again.Object
+			}
+			results = append(results, r)
+		}
+		for _, r := range results {
 			request := r.Admission(kind, r.Object)
 			if spec := j.policyFor(request, kind.Resource); spec != nil && len(spec.MatchConditions) > 0 {
 				continue // the tests on a real server judge those
@@ -182,7 +192,7 @@ func TestOptimisedSpecsEqualTheEvaluator(t *testing.T) {
 		}
 	}
 	counts.check(t)
-	for _, name := range []string{"all_containers", "t0_and_others", "set_labels", "added_env", "mutated_by"} {
+	for _, name := range []string{"all_containers", "t0_and_others", "set_labels", "added_env", "set_env", "mutated_by"} {
 		if *programs > 20 && !emitted[name] {
 			t.Errorf("no policy had a variable %s, so an optimisation was not reached", name)
 		}
@@ -196,6 +206,8 @@ func manyAlike(random *rand.Rand, kind string) (specs string) {
 		steps = append(steps,
 			`default: "containers[*].env[name=E#]", value: {value: "v@"}`,
 			`default: "containers[*].env[name=W#]", value: {value: {$cel: item.name}}, when: 'item.name != "side"'`,
+			`set: "containers[*].env[name=S#]", value: {value: "v@"}`,
+			`set: "containers[*].env[name=E#].value", value: "v@"`,
 			`add: "containers[*].args", values: [-a#, -b#]`,
 			`add: pod.spec.imagePullSecrets, values: [{name: s#}]`,
 			`default: "containers[*].resources.limits.memory", value: 1@Mi, when: '!item.?securityContext.?privileged.orValue(false)'`,
