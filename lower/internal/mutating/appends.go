@@ -2,7 +2,6 @@ package mutating
 
 import (
 	"reflect"
-	"slices"
 
 	"admitc.dev/admitc/compiler/celast"
 	"admitc.dev/admitc/compiler/runtime/ir"
@@ -90,6 +89,9 @@ func (l link) lacking(keys, index, item, tested *node) *node {
 			table[i] = a.edits[0].Value.Const
 		}
 		test, items = celgen.True, celgen.Over(celast.Dyn(celast.Literal(table)), "filter", "e", func(e *node) *node {
+			if len(identity) == 1 && identity[0].Default == nil { // so each item has the key
+				return celast.Not(celast.In(e.Select(identity[0].Field...), keys))
+			}
 			return celast.Not(celast.In(identityOf(e, identity), keys))
 		})
 	}

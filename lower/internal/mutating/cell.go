@@ -32,6 +32,14 @@ func (c cell) fields() []string {
 	return c.outer
 }
 
+// name is the last field on the way to the cell.
+func (c cell) name() string {
+	if len(c.fields()) == 0 {
+		return c.outer[len(c.outer)-1]
+	}
+	return c.fields()[len(c.fields())-1]
+}
+
 // items returns the place of the items of the list that is at this one.
 func (c cell) items() cell { return cell{outer: c.outer, isColumn: true} }
 

@@ -107,6 +107,9 @@ func (s *stage) defineDirectly(d *delta, l link) {
 		changes = celast.If(w.when, keepWhere(d.cell, celast.List(w.value), w.mayBeIdle, differs), celgen.EmptyList)
 		changes = celast.If(runs, changes, celgen.EmptyList)
 	}
+	if w.mayBeIdle {
+		changes = d.unlessAsStored(changes)
+	}
 	d.variable = l.define(changes)
 	s.note(l[0], anyChanged([]*delta{d}, nil))
 }
@@ -150,6 +153,5 @@ func (s *stage) defineChain(d *delta, links []link) {
 		previous = celast.List(previous)
 	}
 	differs := func(index, value *node) *node { return celgen.Differ(value, s.placeAt(d.cell, index).value()) }
-	path := d.path().String()
-	d.variable = s.define("", s.prefix+"new "+path[max(len(path)-40, 0):], "What the steps above change in "+path, keepWhere(d.cell, previous, true, differs))
+	d.variable = s.define("", s.prefix+"new "+d.name(), "What the steps above change in "+d.path().String(), d.unlessAsStored(keepWhere(d.cell, previous, true, differs)))
 }

@@ -83,9 +83,9 @@ func (s *stage) defineEntries(siblings []*delta) {
 	if len(parent.outer) > 0 {
 		name = parent.outer[len(parent.outer)-1]
 	}
-	existing := s.part(name, s.placeIn(parent, nil).value())
+	existing := s.part(name, celgen.AsDyn(s.placeIn(parent, nil).value()))
 	changes := celgen.Macro(celast.Literal(table), "transformMap", []string{"key", "value"}, func(v []*node) []*node {
-		found := celast.Snippet(`dyn(_0)[?_1].orValue(dyn(null))`, existing, v[0])
+		found := celast.Snippet(`_0[?_1].orValue(dyn(null))`, existing, v[0])
 		if op == ir.Default {
 			return []*node{celgen.Absent(found), v[1]}
 		}

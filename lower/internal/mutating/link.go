@@ -75,7 +75,7 @@ func (l link) define(value *node) *node {
 	if !l.appends() {
 		name, verb = "set ", "Set in "
 	}
-	return defineForAll(l, name+first.fields()[len(first.fields())-1], verb+first.path().String(), value)
+	return defineForAll(l, name+first.cell.name(), verb+first.path().String(), value)
 }
 
 // listName tells apart the variables of a step that goes through several lists of containers.

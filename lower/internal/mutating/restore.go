@@ -1,6 +1,8 @@
 package mutating
 
 import (
+	"slices"
+
 	"admitc.dev/admitc/compiler/celast"
 	"admitc.dev/admitc/compiler/runtime/ir"
 	"admitc.dev/admitc/lower/internal/celgen"
@@ -94,4 +96,24 @@ func (l lists) formerPlace(identity []ir.KeyField) *node {
 			})
 		})
 	})
+}
+
+// unlessAsStored skips steps that only restore, if the request has the cell as it is stored. That spares
+// most UPDATEs the work of placing items in lists.
+func (d *delta) unlessAsStored(changes *node) *node {
+	doesMore := func(a action) bool {
+		return a.stepper.mayFail() || a.rule.matchMayFail() || slices.ContainsFunc(a.edits, func(edit ir.Edit) bool { return !edit.Op.Restores() })
+	}
+	if slices.ContainsFunc(d.actions, doesMore) {
+		return changes
+	}
+	a := d.actions[0]
+	isAsStored := func(index, item *node) *node {
+		return celast.Equals(a.stage.placeIn(d.cell, item).value(), celgen.Get(a.cursorAt(d.cell, index, item).stored, d.fields()...))
+	}
+	if !d.isColumn {
+		return celast.If(isAsStored(nil, nil), celgen.EmptyList, changes)
+	}
+	all := indexed(a.stage.list(d.cell), "all", func(index, item *node) []*node { return []*node{isAsStored(index, item)} })
+	return celast.If(all, celgen.EmptyMap, changes)
 }

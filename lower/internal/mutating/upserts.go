@@ -55,7 +55,7 @@ func (l link) upserted(index, item *node, before place) write {
 		u, _ = a.asUpsert()
 		table[u.name], names[i] = u.created, u.name
 	}
-	wanted := first.share(first.rule.mutations[0], "wanted "+first.fields()[len(first.fields())-1], "", celast.Dyn(celast.Literal(table)))
+	wanted := first.share(first.rule.mutations[0], "wanted "+first.cell.name(), "", celast.Dyn(celast.Literal(table)))
 	value := celgen.Let("items", before.items(), func(items *node) *node {
 		edited := celgen.Over(items, "map", "e", func(e *node) *node {
 			own := wanted.Index(keyOf(e, u.key)).Select(u.fields...)
