@@ -204,6 +204,11 @@ func (p *printer) call(n *Node) {
 
 func (p *printer) arguments(n *Node) {
 	declared := n.Binds()
+	// After a long target, short arguments stay on its last line.
+	if width := p.width; width > 0 && p.fits(List(n.Args...), 0) {
+		p.width = 0
+		defer func() { p.width = width }()
+	}
 	if len(declared) > 0 && p.width == 0 {
 		p.sequence("(", n.Args, 1, ")")
 		return

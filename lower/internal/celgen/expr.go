@@ -105,7 +105,7 @@ func GetOr(from *Node, fields []string, fallback *Node) *Node {
 	if len(fields) == 0 {
 		return from
 	}
-	if isGet(from) {
+	if IsGet(from) {
 		from = from.Target
 	}
 	found := from.Find(fields...)
@@ -115,7 +115,8 @@ func GetOr(from *Node, fields []string, fallback *Node) *Node {
 	return found.Call("orValue", fallback)
 }
 
-func isGet(n *Node) bool {
+// IsGet reports whether the node reads a field, and gives null if that is absent.
+func IsGet(n *Node) bool {
 	if !n.IsCall("orValue") {
 		return false
 	}

@@ -7,15 +7,17 @@ import (
 )
 
 // itemsOf takes an absent list for an empty one.
-func itemsOf(list *node) *node {
-	return celast.Snippet(`optional.ofNonZeroValue(_0).orValue([])`, list)
+func itemsOf(list *node) *node { return orEmpty(list, celgen.EmptyList) }
+
+func orEmpty(value, empty *node) *node {
+	return celast.Snippet(`optional.ofNonZeroValue(_0).orValue(_1)`, value, empty)
 }
 
-// withEntries gives a map, which may be absent, with other values for some keys. If removes is set, null takes
+// withEntries gives a map with other values for some keys. If removes is set, null takes
 // a key out. CEL cannot add maps, but transformMapEntry joins those that share no key.
 func withEntries(base, entries *node, removes bool) *node {
 	join := func(isNew func(key *node) *node, entries *node) *node {
-		kept := celgen.Macro(celast.Snippet(`optional.ofNonZeroValue(_0).orValue({})`, base), "transformMap", []string{"k", "v"},
+		kept := celgen.Macro(base, "transformMap", []string{"k", "v"},
 			func(v []*node) []*node { return []*node{celast.Not(isNew(v[0])), v[1]} })
 		if removes {
 			entries = celast.Snippet(`_0.transformMap(k, v, v != null, v)`, entries)
@@ -35,7 +37,7 @@ func withEntries(base, entries *node, removes bool) *node {
 func overlay(base, values *node) *node {
 	return celgen.Let("was", base, func(base *node) *node {
 		return celgen.Let("changes", celast.Snippet(`_1.transformMap(k, v, v != _0[?k].orValue(null), v)`, base, values), func(changes *node) *node {
-			return celast.If(isEmpty(changes), base, withEntries(base, changes, true))
+			return celast.If(isEmpty(changes), base, withEntries(orEmpty(base, celgen.EmptyMap), changes, true))
 		})
 	})
 }

@@ -9,12 +9,21 @@ import (
 // definitions are the variables of one policy.
 type definitions struct {
 	celgen.Variables
-	// present is the pass that uses what is known of the kind's objects.
-	present func(*node) *node
-	shared  map[string]*node
+	// of is what the policy is for.
+	of     *target
+	shared map[string]*node
+	// outputs has the stages by the names of the variables that hold their results.
+	outputs map[string]*stage
 }
 
-func (d *definitions) optimise(n *node) *node { return celopt.Simplify(d.present(n)) }
+func newDefinitions(of *target) *definitions {
+	return &definitions{of: of, shared: map[string]*node{}, outputs: map[string]*stage{}}
+}
+
+// optimise runs the passes that each expression gets. Reads are narrowed once it is plain where they go.
+func (d *definitions) optimise(n *node) *node {
+	return celopt.Simplify(d.useHas(d.narrowReads(d.dropPresenceTests(n))))
+}
 
 // define adds a variable. Its owner is the mutation to blame if the server would refuse it.
 func (d *definitions) define(owner, name, comment string, value *node) *node {

@@ -77,7 +77,7 @@ func (t *target) refusal(err error) Refusal {
 
 // lower returns all of a policy's spec but its rules, or nil if it would do nothing.
 func (t *target) lower() (*policySpec, error) {
-	variables := &definitions{present: t.dropPresenceTests, shared: map[string]*node{}}
+	variables := newDefinitions(t)
 	rules := t.withTotalConditions(t.tabulate(variables))
 	p := pass{target: t, definitions: variables, gates: &gates{target: t, rules: rules, variables: variables, templates: map[string]*node{}}}
 	p.run(withRechecks(rules))

@@ -15,7 +15,7 @@ func (p *pass) terms(operation func(op, path, value *node) *node) []*node {
 	for _, w.stage = range p.stages {
 		w.visit(&w.cells, cell{})
 		for _, d := range w.deltas {
-			*w.written.At(d.path()) = true
+			*w.earlier.At(d.path()) = true
 		}
 	}
 	return w.terms
@@ -25,8 +25,8 @@ func (p *pass) terms(operation func(op, path, value *node) *node) []*node {
 type patcher struct {
 	*stage
 	operation func(op, path, value *node) *node
-	// written has the cells of the stages before.
-	written effects.Index[bool]
+	// earlier has the cells of the stages before.
+	earlier effects.Index[bool]
 	terms   []*node
 }
 
@@ -105,8 +105,8 @@ func (t *tree) without(deltas []*delta) *tree {
 // exists reports whether the input is sure to have a map there.
 func (w *patcher) exists(at cell) bool {
 	path := at.path()
-	replaces := func(earlier *effects.Entry[bool]) bool { return len(earlier.Path) <= len(path) }
-	return len(at.fields()) == 0 || w.alwaysHas(at) && !slices.ContainsFunc(w.written.Overlapping(path), replaces)
+	replaces := func(written *effects.Entry[bool]) bool { return len(written.Path) <= len(path) }
+	return len(at.fields()) == 0 || w.alwaysHas(at) && !slices.ContainsFunc(w.earlier.Overlapping(path), replaces)
 }
 
 // createMap adds a map where it is missing, and a cell below it gets a value.

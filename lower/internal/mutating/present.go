@@ -12,23 +12,29 @@ import (
 
 // dropPresenceTests takes out the tests for maps that every object of the kind has, so that
 // object.?spec.?template.orValue({}) becomes object.spec.template.
-func (t *target) dropPresenceTests(root *node) *node {
+func (d *definitions) dropPresenceTests(root *node) *node {
 	return celast.Rewrite(root, func(n *node, bound celast.Bound) *node {
 		if n.Target == nil || bound.Has(ir.VarObject) || bound.Has(ir.VarOldObject) {
 			return nil
 		}
-		operand, _ := t.presentMap(n.Target)
-		switch {
-		case operand != nil && n.IsCall("orValue"):
+		switch operand, _ := d.of.presentMap(n.Target, d.isObject); {
+		case operand == nil:
+		case n.IsCall("orValue"):
 			return operand
-		case operand != nil && n.IsCall("hasValue"):
+		case n.IsCall("hasValue"):
 			return celgen.True
-		case operand != nil && n.Optional:
-			selection := *n
-			selection.Target = operand
-			return &selection
-		case n.IsCall("hasValue") && n.Target.Kind == celast.SelectKind && n.Target.Optional:
-			if parent, _ := t.presentMap(n.Target.Target); parent != nil {
+		case n.Optional:
+			return withTarget(n, operand)
+		}
+		return nil
+	})
+}
+
+// useHas writes has(object.spec.a) for object.spec.?a.hasValue().
+func (d *definitions) useHas(root *node) *node {
+	return celast.Rewrite(root, func(n *node, bound celast.Bound) *node {
+		if n.IsCall("hasValue") && n.Target != nil && n.Target.Kind == celast.SelectKind && n.Target.Optional && !bound.Has(ir.VarObject) && !bound.Has(ir.VarOldObject) {
+			if parent, _ := d.of.presentMap(n.Target.Target, d.isObject); parent != nil {
 				return parent.Has(n.Target.Name)
 			}
 		}
@@ -36,21 +42,39 @@ func (t *target) dropPresenceTests(root *node) *node {
 	})
 }
 
+// isObject reports whether the node is a version of the object.
+func (d *definitions) isObject(n *node) bool {
+	return d.of.isObject(n) || celgen.IsVariable(n) && d.outputs[n.Name] != nil
+}
+
+func (t *target) isObject(n *node) bool {
+	return n.IsIdent(ir.VarObject) || n.IsIdent(ir.VarOldObject) && t.operation == ir.Update
+}
+
 // presentMap returns a plain selection of what the node reads, and its path, if that is a map which is always there.
-func (t *target) presentMap(n *node) (*node, []string) {
+func (t *target) presentMap(n *node, isObject func(*node) bool) (*node, []string) {
 	switch {
-	case n.IsIdent(ir.VarObject), n.IsIdent(ir.VarOldObject) && t.operation == ir.Update:
+	case isObject(n):
 		return n, nil
 	case n.IsCall("orValue") && n.Target != nil:
-		return t.presentMap(n.Target)
+		return t.presentMap(n.Target, isObject)
 	case n.Kind == celast.SelectKind:
-		if parent, fields := t.presentMap(n.Target); parent != nil {
-			if fields = append(fields, n.Name); t.alwaysPresent(fields) {
+		if parent, fields := t.presentMap(n.Target, isObject); parent != nil {
+			if fields = append(fields, n.Name); t.keeps(fields) {
 				return parent.Select(n.Name), fields
 			}
 		}
 	}
 	return nil, nil
+}
+
+// keeps reports whether a map is always present, and no step can take it away.
+func (t *target) keeps(fields []string) bool {
+	if !t.alwaysPresent(fields) {
+		return false
+	}
+	around, same, _ := t.written().find(ir.Fields(fields...))
+	return around+same == 0
 }
 
 // alwaysPresent reports whether every object of the kind has a map there.
@@ -120,9 +144,12 @@ func (p place) present() *node {
 func (p place) absent() *node { return celast.Not(p.present()) }
 
 // items takes an absent list for an empty one.
-func (p place) items() *node {
-	if p.neverNull {
-		return p.from.FindOr(p.fields, celgen.EmptyList)
+func (p place) items() *node { return p.or(celgen.EmptyList) }
+
+// or gives an empty list or map where the place is absent.
+func (p place) or(empty *node) *node {
+	if p.neverNull || p.from == celgen.Object && len(p.fields) == 0 {
+		return p.from.FindOr(p.fields, empty)
 	}
-	return itemsOf(p.value())
+	return orEmpty(p.value(), empty)
 }

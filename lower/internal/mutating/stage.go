@@ -12,9 +12,9 @@ import (
 // stage is the cells that some steps write, and the object that they all see.
 type stage struct {
 	*pass
-	number        int
-	input, result *node
-	cells         tree
+	number int
+	input  *node
+	cells  tree
 	// deltas has one for each cell, in the order in which steps first reach them.
 	deltas []*delta
 	// pairings has the variables that counterparts made.
@@ -30,6 +30,8 @@ func (p *pass) newStage(input *node) *stage {
 type tree struct {
 	delta   *delta
 	columns *tree
+	// after is the variable with the node's value after the stage, once something reads that.
+	after *node
 
 	names  []string
 	fields map[string]*tree
@@ -157,54 +159,4 @@ func (s *stage) overCell(c cell, body func(index, item *node) *node) *node {
 		return body(nil, nil)
 	}
 	return mapIndexed(s.list(c), body)
-}
-
-// output puts together the object that the next stage sees.
-func (s *stage) output() *node {
-	if s.result == nil {
-		s.result = s.input
-		if len(s.deltas) > 0 {
-			s.result = s.named("object", celast.If(s.cells.changed(nil), s.rebuilt(&s.cells, cell{}, nil, nil), s.input))
-		}
-	}
-	return s.result
-}
-
-func (s *stage) named(part string, value *node) *node {
-	stage := fmt.Sprint(s.prefix, "stage ", s.number)
-	return s.define("", stage+" "+part, fmt.Sprintf("%s after %s, for the steps that read it", part, stage), celgen.AsDyn(value))
-}
-
-// rebuilt gives the new value of a node that has changed, and is at that place.
-func (s *stage) rebuilt(t *tree, at cell, index, item *node) *node {
-	before := s.placeIn(at, item)
-	switch {
-	case t.delta != nil:
-		return t.delta.after(index, before)
-	case t.columns != nil:
-		return mapIndexed(s.list(at), func(index, item *node) *node {
-			if leader := t.below()[0].leader; leader != nil {
-				index = celast.Add(size(s.list(leader.items())), index)
-			}
-			return celast.If(t.columns.changed(index), s.rebuilt(t.columns, at.items(), index, item), item)
-		})
-	}
-	changes, removes := &node{Kind: celast.MapKind}, false
-	for _, name := range t.names {
-		child, key := t.fields[name], celast.Literal(name)
-		value := celgen.AsDyn(s.rebuilt(child, at.child(name), index, item))
-		if child.delta == nil && !at.isColumn { // keeps expressions small, and their costs apart
-			value = s.named(name, value)
-		}
-		if len(t.names) > 1 {
-			changed := child.changed(index)
-			if child.columns != nil && slices.ContainsFunc(child.below(), (*delta).isFolded) { // the change may be in the other list
-				changed = celast.And(celast.Not(isEmpty(s.list(at.child(name)))), changed)
-			}
-			key = &node{Kind: celast.MaybeKind, Target: key}
-			value = celast.Snippet(`_0 ? optional.of(_1) : optional.none()`, changed, value)
-		}
-		changes.Args, removes = append(changes.Args, key, value), removes || child.delta != nil && child.delta.removes
-	}
-	return withEntries(before.value(), changes, removes)
 }

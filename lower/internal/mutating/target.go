@@ -25,6 +25,18 @@ type target struct {
 	records bool
 	// skeleton is an empty object as the server decodes it.
 	skeleton map[string]any
+	allCells *marks
+}
+
+// written has the cells of all steps.
+func (t *target) written() *marks {
+	if t.allCells == nil {
+		t.allCells = &marks{}
+		for _, r := range t.rules {
+			t.allCells.markCells(r.steps)
+		}
+	}
+	return t.allCells
 }
 
 func isWildcard(kind ir.Kind) bool { return kind.Group == ir.Any || kind.Kind == ir.Any }

@@ -17,12 +17,8 @@ func (t *target) withTotalConditions(rules []rule) []rule {
 	if !t.typed() {
 		return rules
 	}
-	var written marks
-	for _, r := range rules {
-		written.markCells(r.steps)
-	}
 	isWritten := func(read ir.Read) bool {
-		around, same, inside := written.find(read.Path)
+		around, same, inside := t.written().find(read.Path)
 		return around+same > 0 || inside > 0 && !read.Shallow
 	}
 	marked := func(condition ir.Expr, each ir.Path) *ir.Expr {
@@ -104,7 +100,7 @@ func (t typer) schemaOf(n *node) *kube.Schema {
 	if n.IsIdent(ir.VarItem) {
 		return t.item
 	}
-	if present, fields := t.presentMap(n); present != nil {
+	if present, fields := t.presentMap(n, t.isObject); present != nil {
 		return t.facts.Schema.At(fields)
 	}
 	if name, selects := n.Field(); selects && n.Optional {
