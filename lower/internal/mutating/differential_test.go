@@ -97,7 +97,7 @@ func (j *judge) difference(t *testing.T, request *eval.Request, resource string)
 	} else if !ir.Equal(own.Object, request.Object) {
 		j.changed++
 	}
-	if j.record && request.Operation == ir.Create && len(mutated.Changed) > 0 {
+	if j.record && request.Operation == ir.Create && wantErr == nil && !ir.Equal(own.Object, request.Object) {
 		names := strings.Join(slices.Sorted(slices.Values(mutated.Changed)), ",")
 		if err := unstructured.SetNestedField(own.Object, names, "metadata", "annotations", ir.RecordAnnotation); err != nil {
 			t.Fatal(err)

@@ -69,6 +69,11 @@ func (p *pass) record() {
 	}
 	changers, annotation := p.changers(), cell{outer: []string{"metadata", "annotations", ir.RecordAnnotation}}
 	last := p.stages[len(p.stages)-1]
+	// When the policy is reinvoked one mutation may override another again, which adds up to no change.
+	changed := last.cells.changed(nil)
+	if slices.ContainsFunc(p.stages[:len(p.stages)-1], func(s *stage) bool { return len(s.deltas) > 0 }) {
+		changed = celgen.Differ(p.result(), celgen.Object)
+	}
 	if slices.ContainsFunc(last.deltas, func(d *delta) bool { return d.holds(annotation) }) {
 		last = p.newStage(p.result())
 		p.stages = append(p.stages, last)
@@ -79,5 +84,5 @@ func (p *pass) record() {
 	text = celast.Substitute(text, map[string]*node{ir.VarItem: set})
 	d := last.deltaOf(annotation)
 	d.changes = changes{writes: true, reshapes: true}
-	d.variable = p.define("", "mutated by", "Record which mutations changed the object.", celast.If(isEmpty(changers), celgen.EmptyList, celast.List(text)))
+	d.variable = p.define("", "mutated by", "Record which mutations changed the object.", celast.If(changed, celast.List(text), celgen.EmptyList))
 }
