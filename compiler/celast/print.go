@@ -163,7 +163,7 @@ func (p *printer) sequence(open string, parts []*Node, stride int, end string) {
 			p.write(",")
 			separator = " "
 		}
-		if p.width > 0 && i > 0 && stride == 1 && parts[i].Kind == LiteralKind && p.fits(parts[i], 2) {
+		if p.width > 0 && i > 0 && stride == 1 && parts[i-1].Kind == LiteralKind && parts[i].Kind == LiteralKind && p.fits(parts[i], 2) {
 			p.write(separator)
 		} else {
 			p.gap(separator)
@@ -237,6 +237,10 @@ func (p *printer) conditional(n *Node) {
 	p.indent--
 	p.gap(" ")
 	p.write(": ")
+	if !n.Args[2].IsCall(operators.Conditional) { // a chain of choices stays level
+		p.indent++
+		defer func() { p.indent-- }()
+	}
 	p.node(n.Args[2])
 }
 
