@@ -3,7 +3,6 @@ package document
 import (
 	"math"
 	"slices"
-	"strings"
 
 	"sigs.k8s.io/kustomize/kyaml/yaml"
 
@@ -48,7 +47,7 @@ func (r *resolver) walk(node *yaml.Node, depth int) {
 	case r.gaveUp:
 	case node.Kind == yaml.MappingNode:
 		r.mapping(node)
-	case node.Kind == yaml.ScalarNode && strings.Contains(node.Value[:min(len(node.Value), 2)], "."): // as in .nan and -.inf
+	case node.Kind == yaml.ScalarNode:
 		if number, ok := Scalar(node).(float64); ok && (math.IsNaN(number) || math.IsInf(number, 0)) {
 			r.problems.Errorf(diag.Syntax, r.at(node), "JSON has no number %s; quote it if it is text", node.Value)
 		}

@@ -23,13 +23,6 @@ func (r *reader) parseYAML(text []byte, line int) *yaml.Node {
 }
 
 func parse(text []byte, line int) (*yaml.Node, error) {
-	if node := parseBlocks(string(text), line); node != nil {
-		return node, nil
-	}
-	return parseSlowly(text, line)
-}
-
-func parseSlowly(text []byte, line int) (*yaml.Node, error) {
 	decoder := yaml.NewDecoder(bytes.NewReader(text))
 	var document, rest yaml.Node
 	if err := decoder.Decode(&document); errors.Is(err, io.EOF) {
