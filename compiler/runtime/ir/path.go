@@ -133,10 +133,17 @@ func (k Key) Spellings() []Value {
 	return []Value{k.Value, *k.Stored}
 }
 
-var (
-	plainField = regexp.MustCompile(`^[A-Za-z_][A-Za-z0-9_-]*$`)
-	plainValue = regexp.MustCompile(`^[A-Za-z0-9_.-]+$`)
-)
+var plainValue = regexp.MustCompile(`^[A-Za-z0-9_.-]+$`)
+
+// isPlainField is written out, since the checker knows places by their text, and a regular expression is slow.
+func isPlainField(name string) bool {
+	for i, c := range []byte(name) {
+		if isStart := 'a' <= c && c <= 'z' || 'A' <= c && c <= 'Z' || c == '_'; !isStart && (i == 0 || c != '-' && (c < '0' || c > '9')) {
+			return false
+		}
+	}
+	return name != ""
+}
 
 // String writes the path as a spec would.
 func (p Path) String() string {
@@ -145,7 +152,7 @@ func (p Path) String() string {
 		switch {
 		case segment.Items != nil:
 			text.WriteString("[" + segment.Items.String() + "]")
-		case !plainField.MatchString(segment.Field):
+		case !isPlainField(segment.Field):
 			text.WriteString("[" + strconv.Quote(segment.Field) + "]")
 		case i > 0:
 			text.WriteString("." + segment.Field)
