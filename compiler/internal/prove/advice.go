@@ -106,5 +106,5 @@ func (p *prover) provesWith(involved []*model.Mutation, change func(*check.Mutat
 		change(&changed)
 		checked.Mutations = append(checked.Mutations, changed)
 	}
-	return (&prover{model: model.New(&checked), lemmas: p.lemmas}).run() != nil
+	return (&prover{model: model.New(&checked, p.model.Cache), lemmas: p.lemmas}).run() != nil
 }

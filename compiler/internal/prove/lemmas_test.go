@@ -102,7 +102,7 @@ func TestAnOptionThatNoLemmaKnowsIsUnproven(t *testing.T) {
 
 func TestTheKernelRefusesWhatIsNotDischargedInThatOrder(t *testing.T) {
 	m := model.New(checkedFrom(t, podMutation("reader", `{set: metadata.labels.a, value: v, when: "has(object.metadata.labels.b)"}`)+
-		podMutation("writer", `{set: metadata.labels.b, value: v}`)))
+		podMutation("writer", `{set: metadata.labels.b, value: v}`)), prove.Cache)
 	reader, writer := m.Mutations[0], m.Mutations[1]
 	proof := kernel.Open(m)
 	proof.AddPositions()

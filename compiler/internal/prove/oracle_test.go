@@ -59,7 +59,7 @@ type loneStep struct {
 }
 
 func evaluatorFor(mutations ...ir.Mutation) *eval.Evaluator {
-	evaluator, err := eval.New(&ir.Program{Mutations: mutations})
+	evaluator, err := prove.Cache.CEL.New(&ir.Program{Mutations: mutations})
 	if err != nil {
 		panic(err)
 	}

@@ -95,14 +95,11 @@ func holdToBruteForce(t *testing.T, set specgen.Set, count *tally) {
 		}
 	default:
 		count.unproven++
-		if count.classified == mostClassified {
-			return
-		}
 		if count.classified++; !s.seemsSound() {
 			return
 		}
 		if count.soundUnproven++; *showUnproven {
-			fmt.Println("UNPROVEN\n"+set.Text, problems[0].Message, "|", problems[0].Notes[max(len(problems[0].Notes)-1, 0):][0].Message)
+			fmt.Println("UNPROVEN", set.Seed, "\n"+set.Text, problems[0].Message, "|", problems[0].Notes[max(len(problems[0].Notes)-1, 0):][0].Message)
 		}
 	}
 }
@@ -157,9 +154,8 @@ func orders(mutations []ir.Mutation, follows func(later, earlier string) bool) [
 func (s subject) requireSound(program *prove.Program) {
 	mirrored := program
 	if len(s.checked.Mutations) > 1 && s.Seed%4 == 0 { // proving twice costs too much to do always
-		var problems diag.List
-		if mirrored, problems = prove.ProveWith(withNamesReversed(s.checked), lemma.All()); mirrored == nil {
-			s.Fatalf("with other names, the set is refused: %v", problems)
+		if mirrored = prove.Accept(withNamesReversed(s.checked)); mirrored == nil {
+			s.Fatalf("with other names, the set is refused")
 		}
 	}
 	proved := newOracle(s.facts, program.IR().Mutations, s.after)

@@ -20,21 +20,28 @@ import (
 )
 
 type prover struct {
-	model  *model.Model
-	proof  *kernel.Proof
-	lemmas map[obligation.Kind][]*lemma.Lemma
-	graph  *model.Graph
-	// advises is unset while a fix is being tried.
-	advises     bool
+	model       *model.Model
+	proof       *kernel.Proof
+	lemmas      map[obligation.Kind][]*lemma.Lemma
+	graph       *model.Graph
+	detail      detail
 	preferences []preferences
 	assumptions []string
 	diagnostics diag.List
 }
 
+// detail is how much a refusal must say. The verdict does not depend on it.
+type detail int
+
+const (
+	verdictOnly detail = iota
+	withWitness
+	withFix
+)
+
 // Prove orders the mutations and shows that one pass of them is enough. The Program is nil if there are errors.
 func Prove(checked *check.Checked) (*Program, diag.List) {
-	p := newProver(checked, lemma.All())
-	p.advises = true
+	p := newProver(checked, lemma.All(), &model.Cache{}, withFix)
 	program := p.run()
 	if program != nil {
 		p.diagnostics = append(p.diagnostics, lint.Warnings(p.model, p.graph.Sorted(nil))...)
@@ -42,8 +49,8 @@ func Prove(checked *check.Checked) (*Program, diag.List) {
 	return program, p.diagnostics
 }
 
-func newProver(checked *check.Checked, lemmas []lemma.Lemma) *prover {
-	p := &prover{model: model.New(checked), lemmas: map[obligation.Kind][]*lemma.Lemma{}}
+func newProver(checked *check.Checked, lemmas []lemma.Lemma, cache *model.Cache, detail detail) *prover {
+	p := &prover{model: model.New(checked, cache), detail: detail, lemmas: map[obligation.Kind][]*lemma.Lemma{}}
 	for i := range lemmas {
 		for _, kind := range lemmas[i].Concerns {
 			p.lemmas[kind] = append(p.lemmas[kind], &lemmas[i])

@@ -36,8 +36,12 @@ func (p *prover) solve(groups []*enumerate.Group) {
 		if orders, obstacles[g] = g.ProvedOrders(); orders != nil {
 			slices.SortStableFunc(orders, p.compareOrders)
 			solved = append(solved, solution{g, orders})
-		} else {
-			failed[g.Signature()], open = g.Recheckable() == nil, append(open, g)
+			continue
+		}
+		failed[g.Signature()], open = g.Recheckable() == nil, append(open, g)
+		if failed[g.Signature()] && p.detail == verdictOnly {
+			p.diagnostics = append(p.diagnostics, witness.Unproven(g, obstacles[g]))
+			return
 		}
 	}
 	tries := enumerate.MaxTrials
@@ -124,7 +128,7 @@ func (p *prover) refute(groups []*enumerate.Group, obstacles map[*enumerate.Grou
 		if d == nil {
 			d = witness.Unproven(g, obstacles[g])
 		}
-		if p.advises {
+		if p.detail == withFix {
 			d.Fix = cmp.Or(p.checkedFix(g, ancestors[g]), d.Fix)
 		}
 		p.diagnostics, refused[g.Signature()] = append(p.diagnostics, d), true

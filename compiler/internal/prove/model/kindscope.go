@@ -23,11 +23,15 @@ type KindScope struct {
 	Rules  []*Rule
 	Create *pass
 	Update *pass
-	// server is what the API server may write after the pass.
-	server      []*ServerWrite
-	serverIndex effects.Index[[]*ServerWrite]
+	defaults
 	// bare is what the server makes of an object that has only a name.
 	bare sample.Object
+}
+
+// defaults are what the API server may write after the pass.
+type defaults struct {
+	server      []*ServerWrite
+	serverIndex effects.Index[[]*ServerWrite]
 }
 
 // ServerWrite is a default, with its place as a path of the IR.
@@ -100,12 +104,27 @@ func (m *Model) addScope(kind ir.Kind, subresource string, facts *kube.Kind) {
 		return
 	}
 	ks := m.NewScope(kind, subresource, facts)
-	for _, each := range ks.Kind.ServerWrites() {
-		written := &ServerWrite{ServerWrite: each, At: ks.PathOf(each.Path)}
-		at := ks.serverIndex.At(written.At)
-		ks.server, *at = append(ks.server, written), append(*at, written)
-	}
+	ks.defaults = *m.Cache.defaultsOf(ks.Schema)
 	m.Scopes = append(m.Scopes, ks)
+}
+
+func (c *Cache) defaultsOf(schema place.Schema) *defaults {
+	if known := c.defaults[schema.Kind]; known != nil {
+		return known
+	}
+	d := &defaults{}
+	for _, each := range schema.Kind.ServerWrites() {
+		written := &ServerWrite{ServerWrite: each, At: schema.PathOf(each.Path)}
+		at := d.serverIndex.At(written.At)
+		d.server, *at = append(d.server, written), append(*at, written)
+	}
+	if c.defaults == nil {
+		c.defaults = map[*kube.Kind]*defaults{}
+	}
+	if schema.Kind.Builtin { // any other is new in each compilation
+		c.defaults[schema.Kind] = d
+	}
+	return d
 }
 
 func (m *Model) NewScope(kind ir.Kind, subresource string, facts *kube.Kind) *KindScope {
@@ -137,7 +156,7 @@ func (ks *KindScope) NamespaceRoot() string {
 }
 
 func (ks *KindScope) EvaluatorOf(program ir.Program) *eval.Evaluator {
-	evaluator, err := ks.Model.cache.New(&program)
+	evaluator, err := ks.Model.Cache.CEL.New(&program)
 	if err != nil {
 		panic("prove: checked IR does not load: " + err.Error())
 	}

@@ -9,6 +9,7 @@ import (
 
 	"admitc.dev/admitc/compiler/effects"
 	"admitc.dev/admitc/compiler/internal/check"
+	"admitc.dev/admitc/compiler/kube"
 	"admitc.dev/admitc/compiler/runtime/eval"
 	"admitc.dev/admitc/compiler/runtime/ir"
 )
@@ -19,7 +20,7 @@ type Model struct {
 	// Mutations are in the order of their names.
 	Mutations []*Mutation
 	Scopes    []*KindScope
-	cache     eval.Cache
+	Cache     *Cache
 	// count numbers the steps and the writes.
 	count int
 }
@@ -36,8 +37,14 @@ type Mutation struct {
 
 func (m *Mutation) IsAfter(other *Mutation) bool { return m.follows.Bit(other.ID) == 1 }
 
-func New(checked *check.Checked) *Model {
-	m := &Model{Checked: checked}
+// Cache holds what models have in common whatever their specs. The zero value is ready.
+type Cache struct {
+	CEL      eval.Cache
+	defaults map[*kube.Kind]*defaults
+}
+
+func New(checked *check.Checked, cache *Cache) *Model {
+	m := &Model{Checked: checked, Cache: cache}
 	for id, each := range checked.Mutations {
 		// The rules are copied, since guards are marked in them.
 		each.Rules = slices.Clone(each.Rules)
