@@ -72,6 +72,7 @@ func (p *prover) reopenCycles() (cycles []*obligation.Obligation) {
 		within    *model.KindScope
 		component int
 	}
+	p.reopened = map[*obligation.Obligation]*lemma.Discharge{}
 	known := map[cycleKey]*obligation.Obligation{}
 	for _, o := range p.onCycles() {
 		e := p.proof.Discharges[o].Order[0]
@@ -81,6 +82,7 @@ func (p *prover) reopenCycles() (cycles []*obligation.Obligation) {
 			cycles = append(cycles, known[key])
 		}
 		known[key].Steps, known[key].Replaced = append(known[key].Steps, e.First, e.Second), append(known[key].Replaced, o)
+		o.Asked, p.reopened[o] = []*model.Step{e.First, e.Second}, p.proof.Discharges[o]
 		p.proof.Record(o, nil)
 	}
 	return cycles

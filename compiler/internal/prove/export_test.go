@@ -17,6 +17,8 @@ func ProveWith(checked *check.Checked, lemmas []lemma.Lemma) (*Program, diag.Lis
 }
 
 // Accept returns the program, or nil, and spends nothing on saying why not.
-func Accept(checked *check.Checked) *Program {
-	return newProver(checked, lemma.All(), Cache, verdictOnly).run()
+func Accept(checked *check.Checked, lemmas []lemma.Lemma, trials int) *Program {
+	p := newProver(checked, lemmas, Cache, verdictOnly)
+	p.model.MaxTrials = trials
+	return p.run()
 }

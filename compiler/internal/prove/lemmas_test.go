@@ -10,6 +10,7 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 	"golang.org/x/tools/txtar"
+	"sigs.k8s.io/yaml"
 
 	"admitc.dev/admitc/compiler"
 	"admitc.dev/admitc/compiler/internal/prove"
@@ -52,14 +53,7 @@ func weakened(which, premise int) []lemma.Lemma {
 func TestEachLemmaIsUsedAndEachPremiseMatters(t *testing.T) {
 	for which, l := range lemma.All() {
 		t.Run(l.Name, func(t *testing.T) {
-			archive, err := txtar.ParseFile(filepath.Join(repository, "fixtures/lemmas", l.Name+".txtar"))
-			if err != nil {
-				t.Fatal(err)
-			}
-			files := map[string]string{}
-			for _, file := range archive.Files {
-				files[file.Name] = strings.Replace(string(file.Data), "# and the provider\n", specgen.Provider, 1)
-			}
+			files := fixtureOf(t, l)
 			requireOutcome := func(name string) {
 				if diff := cmp.Diff(files[name+": outcome"], outcome(t, files[name], lemma.All())); diff != "" {
 					t.Errorf("%s (-want +got):\n%s", name, diff)
@@ -77,6 +71,55 @@ func TestEachLemmaIsUsedAndEachPremiseMatters(t *testing.T) {
 				} else if requireOutcome(name); outcome(t, files[name], weakened(which, i)) == files[name+": outcome"] {
 					t.Errorf("%s: the outcome is the same without the premise", name)
 				}
+			}
+		})
+	}
+}
+
+func fixtureOf(t *testing.T, l lemma.Lemma) map[string]string {
+	archive, err := txtar.ParseFile(filepath.Join(repository, "fixtures/lemmas", l.Name+".txtar"))
+	if err != nil {
+		t.Fatal(err)
+	}
+	files := map[string]string{}
+	for _, file := range archive.Files {
+		files[file.Name] = strings.Replace(string(file.Data), "# and the provider\n", specgen.Provider, 1)
+	}
+	return files
+}
+
+// Each lemma is tried before all others, so that it discharges all that it claims to, on variations of its sets.
+func TestEachLemmaAgreesWithBruteForce(t *testing.T) {
+	for which, l := range lemma.All() {
+		t.Run(l.Name, func(t *testing.T) {
+			files, first := fixtureOf(t, l), slices.Insert(slices.Delete(lemma.All(), which, which+1), 0, l)
+			var fields map[string][]string
+			if err := yaml.Unmarshal([]byte(files["fields"]), &fields); err != nil {
+				t.Fatal(err)
+			}
+			names := filter(slices.Sorted(maps.Keys(files)), func(name string) bool { return files[name+": outcome"] != "" })
+			wanted, held := max(*setCount/100, 1), uint64(0)
+			for try := uint64(0); held < wanted && try < 20*wanted; try++ {
+				name, lemmas := "used", first
+				if try%4 == 2 { // one that gives way to an order may be of no use before the lemma that asks for it
+					lemmas = lemma.All()
+				}
+				if try%2 == 1 {
+					name = names[int(try/2)%len(names)]
+				}
+				s, ok := newSubject(t, specgen.Vary(files[name], fields, *firstSeed+uint64(which)<<32+try))
+				if !ok {
+					continue
+				}
+				s.trials = 1000 // enumeration is not what is tested here
+				program := prove.Accept(s.checked, lemmas, s.trials)
+				if program != nil && slices.ContainsFunc(program.Obligations(), func(o prove.Obligation) bool { return o.By == l.Name }) {
+					held++
+					s.requireSound(program, lemmas)
+				}
+			}
+			if held < wanted {
+				t.Errorf("only %d sets were accepted through the lemma", held)
 			}
 		})
 	}

@@ -305,12 +305,11 @@ func addsAnotherItem(removal loneStep, own ir.Path, other loneStep, written ir.P
 }
 
 // breaksAssumption reports whether the request is one that the proof has said it leaves out.
-func (o *oracle) breaksAssumption(r request, program *prove.Program) bool {
-	result, _ := o.run(o.evaluator, r, r.Object)
-	return assumes(program, "some label") && len(ir.Value{Const: result}.Part("metadata", "labels").Fields()) == 0 ||
-		assumes(program, "may be refused by the server") && r.Old != nil && o.kind.IsPod && !ir.Equal(r.Old["spec"], r.Object["spec"])
-}
-
-func assumes(program *prove.Program, text string) bool {
-	return strings.Contains(strings.Join(program.Assumptions(), "\n"), text)
+func (o *oracle) breaksAssumption(r request, assumed string) bool {
+	if strings.Contains(assumed, "some label") {
+		if result, _ := o.run(o.evaluator, r, r.Object); len(ir.Value{Const: result}.Part("metadata", "labels").Fields()) == 0 {
+			return true
+		}
+	}
+	return strings.Contains(assumed, "may be refused by the server") && r.Old != nil && o.kind.IsPod && !ir.Equal(r.Old["spec"], r.Object["spec"])
 }

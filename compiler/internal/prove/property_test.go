@@ -4,6 +4,7 @@ import (
 	"flag"
 	"fmt"
 	"iter"
+	"runtime/debug"
 	"slices"
 	"strings"
 	"testing"
@@ -12,6 +13,7 @@ import (
 	"admitc.dev/admitc/compiler/internal/check"
 	"admitc.dev/admitc/compiler/internal/prove"
 	"admitc.dev/admitc/compiler/internal/prove/lemma"
+	"admitc.dev/admitc/compiler/internal/prove/model"
 	"admitc.dev/admitc/compiler/kube"
 	"admitc.dev/admitc/compiler/runtime/ir"
 	"admitc.dev/admitc/fixtures/specgen"
@@ -19,35 +21,37 @@ import (
 
 var (
 	firstSeed    = flag.Uint64("seed", 0, "the seed of the first generated set")
-	setCount     = flag.Uint64("sets", 600, "how many sets to generate")
+	setCount     = flag.Uint64("sets", 400, "how many sets to generate")
+	onlyAccepted = flag.Bool("accepted", false, "judge only the sets that are accepted, which is several times as fast")
+	maxTrials    = flag.Int("trials", model.MaxTrials, "with -accepted, the budget for enumeration; a few sets take most of the time")
 	showUnproven = flag.Bool("unproven", false, "log the sets that are unproven although brute force finds them sound")
 )
 
 const (
 	requestsForAccepted = 32
 	requestsForUnproven = 200
-	// mostClassified bounds the costly part: the unproven sets that brute force tries in every order.
-	mostClassified = 100
 )
 
-type tally struct{ sets, unchecked, accepted, refuted, unproven, classified, soundUnproven int }
+type tally struct{ sets, unchecked, accepted, refuted, unproven, soundUnproven int }
 
-// docs/proof.md has the command for a long run.
+// docs/proof.md has the commands for long runs.
 func TestVerdictsAgreeWithBruteForce(t *testing.T) {
+	defer debug.SetGCPercent(debug.SetGCPercent(400)) // nearly all is garbage, and the heap is small
 	var count tally
 	for seed := range seeds() {
 		count.sets++
 		holdToBruteForce(t, specgen.Mutations(seed), &count)
 	}
 	checked := count.sets - count.unchecked
-	t.Logf("%d sets, %d of them refused by the checker; of the rest %s accepted, %s refuted, %s unproven", count.sets, count.unchecked,
-		share(count.accepted, checked), share(count.refuted, checked), share(count.unproven, checked))
-	soundUnproven := count.soundUnproven * count.unproven / max(count.classified, 1)
-	sound := count.accepted + soundUnproven
-	t.Logf("brute force finds %d of the first %d unproven sets sound, so of about %d sound sets %s are unproven",
-		count.soundUnproven, count.classified, sound, share(soundUnproven, sound))
-	if !t.Failed() && (soundUnproven*6 >= sound || count.refuted*10 < checked) {
-		t.Error("under a sixth of the sound sets may be unproven, and the generator must make sets collide")
+	t.Logf("%d sets, %d of them refused by the checker; of the rest %s accepted", count.sets, count.unchecked, share(count.accepted, checked))
+	if *onlyAccepted {
+		return
+	}
+	sound := count.accepted + count.soundUnproven
+	t.Logf("%s refuted, %s unproven", share(count.refuted, checked), share(count.unproven, checked))
+	t.Logf("of %d sets that brute force finds sound, %s are unproven", sound, share(count.soundUnproven, sound))
+	if count.soundUnproven*8 >= sound || count.refuted*10 < checked {
+		t.Error("under an eighth of the sound sets may be unproven, and the generator must make sets collide")
 	}
 }
 
@@ -69,25 +73,42 @@ type subject struct {
 	checked *check.Checked
 	facts   *kube.Kind
 	after   map[string][]string
+	// trials is the budget for enumeration.
+	trials int
 }
 
-func (s subject) Fatalf(format string, args ...any) {
-	s.t.Fatalf("seed %d:\n%s%s", s.Seed, s.Text, fmt.Sprintf(format, args...))
+// newSubject reports false if the checker refuses the set.
+func newSubject(t *testing.T, set specgen.Set) (subject, bool) {
+	checked, problems := checkText(set.Text)
+	if problems.HasErrors() {
+		return subject{}, false
+	}
+	return subject{t: t, Set: set, checked: checked, facts: set.Facts(checked.Catalog), after: overrides(checked), trials: *maxTrials}, true
+}
+
+func (s subject) errorf(format string, args ...any) {
+	s.t.Errorf("seed %d:\n%s%s", s.Seed, s.Text, fmt.Sprintf(format, args...))
 }
 
 func holdToBruteForce(t *testing.T, set specgen.Set, count *tally) {
-	checked, problems := checkText(set.Text)
-	if problems.HasErrors() {
+	s, ok := newSubject(t, set)
+	if !ok {
 		count.unchecked++
 		return
 	}
-	s := subject{t: t, Set: set, checked: checked, facts: set.Facts(checked.Catalog), after: overrides(checked)}
-	program, problems := prove.ProveWith(checked, lemma.All())
+	if *onlyAccepted {
+		if program := prove.Accept(s.checked, lemma.All(), s.trials); program != nil {
+			count.accepted++
+			s.requireSound(program, lemma.All())
+		}
+		return
+	}
+	program, problems := prove.ProveWith(s.checked, lemma.All())
 	witnessed := filter(problems, func(d *diag.Diagnostic) bool { return d.Code == diag.Conflict || d.Code == diag.Diverges })
 	switch {
 	case program != nil:
 		count.accepted++
-		s.requireSound(program)
+		s.requireSound(program, lemma.All())
 	case len(witnessed) > 0:
 		count.refuted++
 		for _, d := range witnessed {
@@ -95,7 +116,7 @@ func holdToBruteForce(t *testing.T, set specgen.Set, count *tally) {
 		}
 	default:
 		count.unproven++
-		if count.classified++; !s.seemsSound() {
+		if !s.seemsSound() {
 			return
 		}
 		if count.soundUnproven++; *showUnproven {
@@ -151,17 +172,21 @@ func orders(mutations []ir.Mutation, follows func(later, earlier string) bool) [
 	return all
 }
 
-func (s subject) requireSound(program *prove.Program) {
+func (s subject) requireSound(program *prove.Program, lemmas []lemma.Lemma) {
 	mirrored := program
 	if len(s.checked.Mutations) > 1 && s.Seed%4 == 0 { // proving twice costs too much to do always
-		if mirrored = prove.Accept(withNamesReversed(s.checked)); mirrored == nil {
-			s.Fatalf("with other names, the set is refused")
+		if mirrored = prove.Accept(withNamesReversed(s.checked), lemmas, s.trials); mirrored == nil {
+			if prove.Accept(withNamesReversed(s.checked), lemmas, model.MaxTrials) == nil {
+				s.errorf("with other names, the set is refused")
+			}
+			mirrored = program
 		}
 	}
 	proved := newOracle(s.facts, program.IR().Mutations, s.after)
 	allowed := orders(program.IR().Mutations, func(later, earlier string) bool {
 		return slices.ContainsFunc(program.Edges(), func(e prove.Edge) bool { return e.Before == earlier && e.After == later })
 	})
+	assumed := strings.Join(program.Assumptions(), "\n")
 	var rivals []*oracle
 	if mirrored != program {
 		rivals = append(rivals, &oracle{kind: s.facts, evaluator: evaluatorFor(mirrored.IR().Mutations...)})
@@ -170,19 +195,21 @@ func (s subject) requireSound(program *prove.Program) {
 		rivals = append(rivals, &oracle{kind: s.facts, evaluator: evaluatorFor(allowed[1+s.Seed/4%uint64(len(allowed)-1)]...)})
 	}
 	for _, r := range s.Requests(s.facts, requestsForAccepted) {
-		if proved.breaksAssumption(r, program) {
+		if proved.breaksAssumption(r, assumed) {
 			continue
 		}
 		if fault := proved.fault(r); fault != "" {
-			s.Fatalf("wrongly accepted: %s\nrequest: %s", fault, text(r))
+			s.errorf("wrongly accepted: %s\nrequest: %s", fault, text(r))
+			return
 		}
 		if len(rivals) == 0 {
 			continue
 		}
 		want := proved.outcome(r)
 		for _, rival := range rivals {
-			if got := rival.outcome(r); !ir.Equal(got, want) && (got != nil && want != nil || !assumes(program, "no expression of")) {
-				s.Fatalf("wrongly accepted: one order gives %s and another %s\nrequest: %s", text(want), text(got), text(r))
+			if got := rival.outcome(r); !ir.Equal(got, want) && (got != nil && want != nil || !strings.Contains(assumed, "no expression of")) {
+				s.errorf("wrongly accepted: one order gives %s and another %s\nrequest: %s", text(want), text(got), text(r))
+				return
 			}
 		}
 	}
@@ -246,6 +273,6 @@ func (s subject) requireTrueWitness(d *diag.Diagnostic) {
 		return ir.Equal(shown[0].outcome(r), shown[1].outcome(r))
 	}
 	if d.Code == diag.Conflict && agree() || d.Code == diag.Diverges && shown[0].fault(r) == "" {
-		s.Fatalf("false witness: %s\n%s\nrequest: %s", d, text(d.Notes), text(r))
+		s.errorf("false witness: %s\n%s\nrequest: %s", d, text(d.Notes), text(r))
 	}
 }

@@ -20,10 +20,12 @@ import (
 )
 
 type prover struct {
-	model       *model.Model
-	proof       *kernel.Proof
-	lemmas      map[obligation.Kind][]*lemma.Lemma
-	graph       *model.Graph
+	model  *model.Model
+	proof  *kernel.Proof
+	lemmas map[obligation.Kind][]*lemma.Lemma
+	graph  *model.Graph
+	// reopened has the discharges that were taken back because they form a cycle.
+	reopened    map[*obligation.Obligation]*lemma.Discharge
 	detail      detail
 	preferences []preferences
 	assumptions []string

@@ -44,7 +44,7 @@ func (p *prover) solve(groups []*enumerate.Group) {
 			return
 		}
 	}
-	tries := enumerate.MaxTrials
+	tries := model.MaxTrials
 	if !p.chooseOrders(solved, &tries) {
 		p.refuseForWantOfOrder(solved)
 		return
@@ -73,6 +73,9 @@ func (p *prover) chooseOrders(solved []solution, tries *int) bool {
 		}
 		if p.chooseOrders(solved[1:], tries) {
 			p.dischargeGroup(solved[0].Group, order, lemma.Discharge{By: "enumeration"})
+			for _, o := range solved[0].Kept {
+				p.proof.Record(o, p.reopened[o])
+			}
 			return true
 		}
 		for _, i := range added {

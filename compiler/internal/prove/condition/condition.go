@@ -175,9 +175,10 @@ func (s Scope) TypeOf(at Lookup) kube.Type {
 // membership tests for a map's entry, or for a list's item with that value in the field.
 func (s Scope) membership(at Lookup, field []string, value any) (test, bool) {
 	name, isName := value.(string)
+	_, orList := at.Fallback.([]any)
 	switch kind := s.TypeOf(at); {
 	case at.Optional || at.Fallback != nil && !sample.IsZero(at.Fallback):
-	case kind == kube.List:
+	case kind == kube.List, kind == kube.Any && orList && at.Root == ir.VarObject:
 		key := ir.Key{KeyField: ir.KeyField{Field: field}, Value: ir.Value{Const: value}}
 		at.Path, at.Fallback = at.Path.Join(ir.Segment{Items: &ir.Items{Where: []ir.Key{key}}}), nil
 		return presence(at), true
@@ -187,8 +188,8 @@ func (s Scope) membership(at Lookup, field []string, value any) (test, bool) {
 	return test{}, false
 }
 
-// search finds the item that a macro compares by its key, as in
-// list.exists(x, x.key == constant). Every item has the key, so a test for that is passed over.
+// search finds the item that a macro compares by its key or another required field, as in
+// list.exists(x, x.key == constant). Every item has that, so a test for that is passed over.
 func (s Scope) search(n *celast.Node, operator string) (test, bool) {
 	at, ok := s.Lookup(n.Target)
 	list := s.Of.SchemaAt(at.Path)
@@ -197,7 +198,7 @@ func (s Scope) search(n *celast.Node, operator string) (test, bool) {
 	}
 	keyIn := func(term *celast.Node) (string, bool) {
 		name, isField := term.Field()
-		return name, isField && term.Target.IsIdent(n.Args[0].Name) && slices.Contains(list.Keys, name)
+		return name, isField && term.Target.IsIdent(n.Args[0].Name) && (slices.Contains(list.Keys, name) || list.Elem != nil && slices.Contains(list.Elem.Required, name))
 	}
 	body := n.Args[1]
 	compared := ""

@@ -18,8 +18,12 @@ import (
 type cell struct {
 	path   ir.Path
 	values []any
+	// neighbours is how many of the first values only stand for the ranges between the others.
+	neighbours int
 	// compared is set where it matters what the stored object has.
 	compared bool
+	// isComplete is set where the values need no others beside them.
+	isComplete bool
 }
 
 // Survey collects the cells of some steps, by the part of the request that they lie in.
@@ -40,13 +44,22 @@ type Survey struct {
 	template ir.Path
 	// watched are the places that gates compare with the stored object.
 	watched []ir.Path
+	// searched are the items that a test looks for.
+	searched []ir.Path
+	// isGated is set where the group must show something of a gate.
+	isGated bool
+	// members are the steps of the group.
+	members []*model.Step
 }
 
 func (g *Group) Survey(steps []*model.Step, operation ir.Operation, guessing bool) *Survey {
-	v := &Survey{KindScope: g.KindScope, Guessing: guessing, update: operation == ir.Update}
+	v := &Survey{KindScope: g.KindScope, Guessing: guessing, update: operation == ir.Update, members: g.Steps, isGated: g.hasGateObligation()}
 	for _, s := range steps {
 		if v.update && !s.IsUngated() {
 			v.watched = append(v.watched, s.Watched())
+		}
+		for _, w := range s.AllWrites {
+			v.written = sample.AppendScalars(v.written, w.Value)
 		}
 	}
 	for _, s := range steps {
@@ -55,6 +68,11 @@ func (g *Group) Survey(steps []*model.Step, operation ir.Operation, guessing boo
 	v.comparing = false // what is added from here on is read from the new object alone
 	for _, s := range g.Steps {
 		v.addSources(g, s)
+	}
+	for _, w := range g.writes() {
+		if guessing && w.Edit.Image != nil && w.Step.Pass.Operation == operation {
+			v.add(ir.VarObject, v.concrete(w.Path), sample.RewrittenTo(v.valuesAt(w.Path), w.Edit.Image)...)
+		}
 	}
 	return v
 }
@@ -70,7 +88,12 @@ func (v *Survey) WithParents(steps []*model.Step) *Survey {
 }
 
 func (v *Survey) add(root string, path ir.Path, values ...any) {
-	switch c := (cell{path: path, values: values, compared: v.comparing || root == ir.VarOldObject}); {
+	v.addCell(root, cell{path: path, values: values})
+}
+
+func (v *Survey) addCell(root string, c cell) {
+	path, values := c.path, c.values
+	switch c.compared = v.comparing || root == ir.VarOldObject; {
 	case place.IsNamespaceName(root, path):
 		v.namespaces = append(v.namespaces, globsOf(values)...)
 	case root == ir.VarRequest && place.SameLists(path, ir.Fields("name")), root != ir.VarNamespace && place.SameLists(path, place.NamePath):
@@ -136,7 +159,6 @@ func (v *Survey) AddStep(s *model.Step) {
 	// A write that gives back the stored value shuts another step's gate.
 	v.comparing = v.comparing || slices.ContainsFunc(v.watched, s.Touches)
 	for _, w := range s.AllWrites {
-		v.written = sample.AppendScalars(v.written, w.Value)
 		switch path := v.concrete(w.Path); {
 		case w.Edit.Image != nil:
 			v.add(ir.VarObject, path, sample.ImageSamples(w.Edit.Image)...)
@@ -177,7 +199,11 @@ func (v *Survey) addExpr(expr *ir.Expr, each ir.Path) {
 	}
 	tests, others := condition.Scope{Of: v.KindScope.Schema, Each: each}.Tests(condition.SyntaxOf(expr))
 	for _, t := range tests {
-		v.add(t.Root, t.Path, t.Cases()...)
+		cases := t.Cases()
+		v.addCell(t.Root, cell{path: t.Path, values: cases, neighbours: len(cases) - len(t.Values)})
+		if place.FinalItems(t.Path) != nil && len(t.Path) > t.ItemDepth {
+			v.searched = append(v.searched, t.Path)
+		}
 		// A test that needs a map fails without it, so there must be a case with the map alone.
 		if needed := t.Path[:min(t.Needs, len(t.Path))]; len(needed) < len(t.Path) && (t.Root == ir.VarNamespace || v.KindScope.MayLack(needed)) {
 			v.add(t.Root, needed)
@@ -195,7 +221,7 @@ func (v *Survey) addExpr(expr *ir.Expr, each ir.Path) {
 		if r.Shallow {
 			v.add(r.Root, r.Path)
 		} else {
-			v.add(r.Root, r.Path, sample.Guesses(schema, r.Path, literals)...)
+			v.add(r.Root, r.Path, sample.Guesses(schema, r.Path, literals, v.written)...)
 		}
 	}
 }
@@ -237,7 +263,8 @@ func (v *Survey) addSources(g *Group, s *model.Step) {
 			v.add(ir.VarObject, v.concrete(source))
 			for _, c := range lists.Filter(v.object, func(c cell) bool { return len(c.path) >= len(path) && c.path.Overlaps(path) }) {
 				if source[len(source)-1] == effects.AnyField {
-					v.add(ir.VarObject, place.ParentOf(source).Join(c.path[len(c.path)-1]), c.values...)
+					c.path = withItemsOf(c.path, place.ParentOf(source)).Join(c.path[len(c.path)-1])
+					v.addCell(ir.VarObject, c)
 				} else if len(written.From) == 1 && len(c.path) > len(path) {
 					v.add(ir.VarObject, source.Join(c.path[len(path):]...), c.values...)
 				}

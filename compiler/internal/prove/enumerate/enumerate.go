@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"fmt"
 
+	"admitc.dev/admitc/compiler/internal/lists"
 	"admitc.dev/admitc/compiler/internal/prove/model"
 	"admitc.dev/admitc/compiler/runtime/ir"
 )
@@ -13,8 +14,6 @@ import (
 const (
 	// maxOrders is every order of six mutations.
 	maxOrders = 720
-	// MaxTrials counts one case in one order as a trial.
-	MaxTrials = 25_000
 	// SearchCases is how many requests are tried, smallest first, where they cannot all be.
 	SearchCases  = 100
 	SearchTrials = 400
@@ -25,43 +24,76 @@ var Operations = []ir.Operation{ir.Create, ir.Update}
 // ProvedOrders tries every case in every order. It returns the orders that pass, if all of
 // them agree, and otherwise the reason why enumeration does not settle the group.
 func (g *Group) ProvedOrders() (orders [][]*model.Mutation, obstacle string) {
-	orders, obstacle = g.enumerate(g.abstract(false))
-	if exact := g.abstract(true); orders == nil && len(exact.linked) > 0 {
-		orders, _ = g.enumerate(exact)
-	}
-	return orders, obstacle
-}
-
-func (g *Group) enumerate(finite *abstraction) (proved [][]*model.Mutation, obstacle string) {
-	if finite.obstacle != "" {
-		return nil, finite.obstacle
-	}
 	orders, all := g.CandidateOrders()
 	if !all {
 		return nil, fmt.Sprintf("there are more than %d orders to try", maxOrders)
 	}
-	c := NewOrderSearch(finite.steps, orders)
+	var tried []*partResult
+	for _, part := range g.parts() {
+		byLemma := lists.Filter(orders, func(order []*model.Mutation) bool { return part.isOnlyOnCycle() && part.keepsLemmaOrder(order) })
+		if len(byLemma) < len(orders) {
+			result := part.try(orders)
+			if wider := part.withOwnAncestors(); result.obstacle == "" && !result.settles(orders) && len(wider.Steps) > len(part.Steps) {
+				if again := wider.try(orders); again.settles(orders) {
+					result = again
+				}
+			}
+			if passing := lists.Filter(orders, result.passes); len(passing) > 0 {
+				orders, tried = passing, append(tried, result)
+				continue
+			} else if len(byLemma) == 0 {
+				return nil, result.failure()
+			}
+		}
+		orders, g.Kept = byLemma, append(g.Kept, part.Obligations...)
+	}
+	for _, result := range tried {
+		if !result.agrees(orders) {
+			return nil, result.failure()
+		}
+	}
+	return orders, ""
+}
+
+// try enumerates with unknown functions, and then, unless that is enough, as exactly as it can.
+func (g *Group) try(orders [][]*model.Mutation) *partResult {
+	result := g.enumerate(g.abstract(false, len(orders)), orders)
+	if result.settles(orders) {
+		return result
+	}
+	if exact := g.abstract(true, len(orders)); exact.isRefined {
+		if refined := g.enumerate(exact, orders); refined.obstacle == "" || result.obstacle != "" {
+			return refined
+		}
+	}
+	return result
+}
+
+func (g *Group) enumerate(finite *abstraction, orders [][]*model.Mutation) *partResult {
+	result := &partResult{mutations: g.Mutations(), obstacle: finite.obstacle, computes: len(finite.functions) > 0}
+	if result.obstacle != "" {
+		return result
+	}
+	c, budget := NewOrderSearch(finite.steps, result.distinct(orders)), g.KindScope.Model.MaxTrials
+	for _, alone := range c.Judge.Alone {
+		if err := alone.Compile(); err != nil { // which would deny every case, and so pass
+			panic("prove: an abstraction does not compile: " + err.Error())
+		}
+	}
 	for _, operation := range Operations {
 		if len(c.Survivors()) == 0 || !g.NeedsTrying(operation, len(c.Survivors())) {
 			continue
 		}
-		cells := g.Survey(finite.steps, operation, false).withArguments(finite.functions).withLinks(finite.linked)
+		cells := g.Survey(finite.steps, operation, false).with(finite)
 		cases := cells.Space()
-		if obstacle := cmp.Or(cells.obstacle, cases.irregular); obstacle != "" {
-			return nil, obstacle
+		if result.obstacle = cmp.Or(cells.obstacle, cases.irregular); result.obstacle != "" {
+			return result
 		}
-		if c.Trials+cases.size()*c.leastOrders(operation) > MaxTrials || !c.Run(cells.supposing(finite.functions, cases.requests), MaxTrials) {
-			return nil, fmt.Sprintf("there are more than %d cases to try", MaxTrials)
+		if !c.Run(cells.supposing(finite.functions, cases.requests), cases.size(), budget) {
+			result.obstacle = fmt.Sprintf("there are more than %d cases to try", budget)
+			return result
 		}
 	}
-	switch {
-	case len(c.Survivors()) > 0 && c.FirstDivergent() == nil:
-		for _, survivor := range c.Survivors() {
-			proved = append(proved, survivor.Order)
-		}
-		return proved, ""
-	case len(finite.functions) > 0:
-		return nil, "the outcome depends on what these steps compute"
-	}
-	return nil, "some cases fail, though no valid object was found that shows it"
+	result.survivors = c.Survivors()
+	return result
 }

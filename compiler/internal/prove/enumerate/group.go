@@ -6,6 +6,7 @@ import (
 	"maps"
 	"slices"
 
+	"admitc.dev/admitc/compiler/effects"
 	"admitc.dev/admitc/compiler/internal/lists"
 	"admitc.dev/admitc/compiler/internal/prove/model"
 	"admitc.dev/admitc/compiler/internal/prove/obligation"
@@ -18,6 +19,8 @@ type Group struct {
 	KindScope   *model.KindScope
 	Steps       []*model.Step
 	Obligations []*obligation.Obligation
+	// Kept are those of a cycle that were not enumerated, since the proved orders are such as their lemmas asked for.
+	Kept []*obligation.Obligation
 }
 
 func (g *Group) Mutations() []*model.Mutation { return model.MutationsOf(g.Steps) }
@@ -37,25 +40,7 @@ type grouping map[*model.Step]*Group
 // Groups gathers the open obligations. A guarded step that is in none of their groups
 // gets one of its own, in which to look for a witness.
 func Groups(open []*obligation.Obligation, m *model.Model) []*Group {
-	owners := grouping{}
-	for _, o := range open {
-		g := owners[o.Steps[0]]
-		if g == nil {
-			g = &Group{KindScope: o.Steps[0].KindScope()}
-		}
-		g.Obligations = append(g.Obligations, o)
-		owners.absorb(g, o.Involved())
-		if o.Kind == obligation.Survival {
-			o.First.Undone = true
-		}
-	}
-	for _, g := range owners.groups() {
-		for size := 0; size < len(g.Steps); {
-			size = len(g.Steps)
-			owners.absorb(g, g.companions())
-			owners.absorb(g, g.between())
-		}
-	}
+	owners := gather(open)
 	groups := owners.groups()
 	for _, ks := range m.Scopes {
 		for _, s := range ks.Steps() {
@@ -67,6 +52,43 @@ func Groups(open []*obligation.Obligation, m *model.Model) []*Group {
 		}
 	}
 	return groups
+}
+
+func gather(open []*obligation.Obligation) grouping {
+	owners := grouping{}
+	for _, o := range open {
+		g := owners[o.Steps[0]]
+		if g == nil {
+			g = &Group{KindScope: o.Steps[0].KindScope()}
+		}
+		g.Obligations = append(g.Obligations, o)
+		owners.absorb(g, o.Involved())
+		if o.Kind == obligation.Survival {
+			markUndone(o.First)
+		}
+	}
+	for _, g := range owners.groups() {
+		owners.close(g)
+	}
+	return owners
+}
+
+// markUndone marks the write for both operations, since the cases of CREATE may stand in for those of UPDATE.
+func markUndone(w *model.Write) {
+	for _, s := range w.Step.Counterparts() {
+		for _, same := range s.AllWrites {
+			same.Undone = same.Undone || same.Verb == w.Verb && same.Edit.Op == w.Edit.Op && same.Path.String() == w.Path.String()
+		}
+	}
+}
+
+// close adds to a group all that it needs.
+func (owners grouping) close(g *Group) {
+	for size := 0; size < len(g.Steps); {
+		size = len(g.Steps)
+		owners.absorb(g, g.companions())
+		owners.absorb(g, g.between())
+	}
 }
 
 func (owners grouping) absorb(g *Group, steps []*model.Step) {
@@ -110,7 +132,7 @@ func (g *Group) companions() []*model.Step {
 		}
 		for _, w := range s.AllWrites {
 			for _, other := range s.Pass.WritesAt(w.Path) {
-				if !other.Stub && !model.Disjoint(other.Step, s) && !g.startsFrom(other, w) {
+				if !other.Stub && !model.Disjoint(other.Step, s) && !g.startsFrom(other, w) && !other.AvoidsKeys(w.Path, effects.KeyPrefixes(w.Edit)...) {
 					steps = append(steps, other.Step)
 				}
 			}
@@ -148,6 +170,18 @@ func (g *Group) Ancestors() []*model.Step {
 		}
 	}
 	return slices.SortedFunc(maps.Keys(seen), model.ByID)
+}
+
+// withOwnAncestors adds the steps of the same mutations that supply the group's input, and so may rule out some of its cases.
+func (g *Group) withOwnAncestors() *Group {
+	mutations, owners := g.Mutations(), grouping{}
+	wider := &Group{KindScope: g.KindScope, Obligations: g.Obligations}
+	owners.absorb(wider, lists.Filter(g.Ancestors(), func(s *model.Step) bool { return slices.Contains(mutations, s.Owner()) }))
+	owners.close(wider)
+	if slices.SortFunc(wider.Steps, model.ByID); len(wider.Mutations()) > len(mutations) {
+		return g
+	}
+	return wider
 }
 
 func (g *Group) Signature() string {

@@ -12,7 +12,7 @@ func (g *Group) CandidateOrders() (orders [][]*model.Mutation, all bool) {
 	linked := map[[2]*model.Mutation]bool{}
 	for _, s := range g.Steps {
 		for _, next := range s.Next {
-			if s.Owner().Component != next.Owner().Component && slices.Contains(g.Steps, next) {
+			if staysBefore(s, next) && slices.Contains(g.Steps, next) {
 				linked[[2]*model.Mutation{s.Owner(), next.Owner()}] = true
 			}
 		}
@@ -39,4 +39,9 @@ func Permutations(mutations []*model.Mutation, limit int, before func(a, b *mode
 	}
 	all = extend(nil, mutations)
 	return orders[:min(len(orders), limit)], all
+}
+
+// staysBefore reports whether a lemma has put one step before another, by an edge that lies on no cycle.
+func staysBefore(s, next *model.Step) bool {
+	return s.Owner().Component != next.Owner().Component && slices.Contains(s.Next, next)
 }

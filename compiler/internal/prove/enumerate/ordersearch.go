@@ -43,22 +43,20 @@ func (c *OrderSearch) Survivors() []*Candidate {
 	return lists.Filter(c.Candidates, func(e *Candidate) bool { return e.Fault == nil })
 }
 
-// leastOrders is how many orders can be expected to see all cases. Most drop out on CREATE, which is tried first.
-func (c *OrderSearch) leastOrders(operation ir.Operation) int {
-	if operation == ir.Create {
-		return 1
+// Run reports whether it came to an end within the budget. It is told how many requests there are at least, so
+// that it can give up early: an order that fails nearly always does so on one of the smallest.
+func (c *OrderSearch) Run(requests iter.Seq[*Request], least, budget int) bool {
+	const smallest = 300
+	alive, seen := c.Survivors(), 0
+	if c.Trials+least > budget {
+		return false
 	}
-	return len(c.Survivors())
-}
-
-// Run reports whether it came to an end within the budget.
-func (c *OrderSearch) Run(requests iter.Seq[*Request], budget int) bool {
-	alive := c.Survivors()
 	for r := range requests {
 		if len(alive) == 0 || c.UntilDivergence && c.FirstDivergent() != nil {
 			break
 		}
-		if c.Trials += len(alive); c.Trials > budget {
+		seen++
+		if c.Trials += len(alive); c.Trials > budget || seen > smallest && c.Trials+(least-seen)*len(alive) > budget {
 			return false
 		}
 		for _, e := range alive {

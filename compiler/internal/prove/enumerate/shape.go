@@ -7,6 +7,7 @@ import (
 
 	"admitc.dev/admitc/compiler/internal/lists"
 	"admitc.dev/admitc/compiler/internal/prove/condition"
+	"admitc.dev/admitc/compiler/internal/prove/model"
 	"admitc.dev/admitc/compiler/internal/prove/place"
 	"admitc.dev/admitc/compiler/internal/prove/sample"
 	"admitc.dev/admitc/compiler/kube"
@@ -35,9 +36,15 @@ type shaper struct {
 	// written are the constants that the steps write. A value that stands for all
 	// others must be none of them, or writing it would look like no change.
 	written []any
+	// isApart reports whether the items of a list can be tried one at a time, and apart has the dimensions of each such item.
+	isApart func(list ir.Path) bool
+	apart   []span
 	// irregular says why the choices may miss a case.
 	irregular string
 }
+
+// span is the dimensions from first up to, but not including, end.
+type span struct{ first, end int }
 
 func (b *shaper) dimension(size, storedSize int) int {
 	b.sizes, b.storedSizes = append(b.sizes, size), append(b.storedSizes, storedSize)
@@ -62,8 +69,11 @@ func (b *shaper) grow(cells []cell, depth int, schema *kube.Schema) *shape {
 		}
 	}
 	node.names = slices.Sorted(maps.Keys(named))
-	if compared && len(node.options) > 1 && len(named)+len(listed) > 0 {
+	if compared && len(node.options) > 1 && len(named)+len(listed) > 0 && !splitWholes(node.options[1:], named, cells[0].path[:depth]) {
 		b.irregular = "a whole and its parts are compared on UPDATE"
+	}
+	if len(named) > 0 && len(listed) > 0 {
+		b.irregular = "one place is taken for a map and for a list"
 	}
 	for _, name := range node.names {
 		node.fields = append(node.fields, b.grow(named[name], depth+1, schema.Field(name)))
@@ -77,9 +87,21 @@ func (b *shaper) grow(cells []cell, depth int, schema *kube.Schema) *shape {
 			node.options = append(node.options, sample.Object{})
 		}
 	case len(listed) > 0:
+		first := len(b.sizes)
 		node.items = b.growItems(listed, depth, schema)
+		for i := 0; i < len(node.items) && b.isApart != nil && !touched && b.isApart(listed[0].path[:depth]); i++ {
+			// An item's own dimension is its last.
+			b.apart, first = append(b.apart, span{first, node.items[i].dimension + 1}), node.items[i].dimension+1
+		}
 		if place.TypeOf(schema) == kube.Any || !schema.OmitZero {
 			node.options = append(node.options, []any{})
+		}
+	case slices.ContainsFunc(cells, func(c cell) bool { return c.isComplete }):
+		node.options = lists.Filter(node.options, func(value any) bool { return !sample.IsPattern(value) })
+		for i, value := range node.options {
+			if stored, err := schema.Normalize(value); err == nil && value != nil {
+				node.options[i] = stored
+			}
 		}
 	default:
 		node.options = b.withOther(sample.WithoutGlobs(node.options), schema)
@@ -92,6 +114,26 @@ func (b *shaper) grow(cells []cell, depth int, schema *kube.Schema) *shape {
 	}
 	node.dimension = b.dimension(size, storedSize)
 	return node
+}
+
+// splitWholes moves the named entries out of the options, if these are maps of scalars, and into cells.
+// The cases then have all that agrees with an option but for those entries.
+func splitWholes(options []any, named map[string][]cell, at ir.Path) bool {
+	for i, option := range options {
+		whole, isMap := option.(sample.Object)
+		if !isMap || len(named) == 0 || !lists.All(slices.Collect(maps.Values(whole)), sample.IsScalar) {
+			return false
+		}
+		rest := maps.Clone(whole)
+		for name, value := range whole {
+			if named[name] != nil {
+				named[name] = append(named[name], cell{path: at.Join(ir.Segment{Field: name}), values: []any{value}, compared: true})
+				delete(rest, name)
+			}
+		}
+		options[i] = rest
+	}
+	return true
 }
 
 func (b *shaper) withOther(options []any, schema *kube.Schema) []any {
@@ -160,7 +202,10 @@ func (b *shaper) growItems(cells []cell, depth int, list *kube.Schema) []*shape 
 		})
 		for _, other := range slices.Sorted(maps.Keys(selectors)) {
 			if other != text && !selector.Excludes(ir.Segment{Items: selectors[other]}) {
-				b.irregular = "the selectors [" + text + "] and [" + other + "] may find the same item"
+				// An item that is asked for as a whole is in the cases as it is, whatever else selects it.
+				if !model.ByWholeItem(ir.Path{selector}) && !model.ByWholeItem(ir.Path{{Items: selectors[other]}}) {
+					b.irregular = "the selectors [" + text + "] and [" + other + "] may find the same item"
+				}
 				own = append(own, keyCells(cells[0].path[:depth+1], selectors[other])...)
 			}
 		}

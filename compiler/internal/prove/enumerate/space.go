@@ -41,8 +41,11 @@ func (v *Survey) Space() *space {
 	ks := v.KindScope
 	s := &space{kindScope: ks, valid: v.Guessing, template: v.template, shaper: shaper{update: v.update, written: v.written}}
 	s.minimal = ks.Kind.Minimal()
+	if !s.valid {
+		s.isApart = v.keepsItemsApart
+	}
 	s.object = s.growRoot(v.object, ks.Kind.Schema)
-	s.objectSize = len(s.sizes)
+	s.objectSize, s.isApart = len(s.sizes), nil
 	s.namespaceObject = s.growRoot(v.namespace, v.KindScope.Model.Checked.Catalog.Lookup("", "", "Namespace").Schema)
 	s.request = s.growRoot(v.request, condition.RequestSchema)
 	namespaces := v.namespaceNames()
@@ -62,9 +65,22 @@ func (v *Survey) Space() *space {
 		s.sizes = append(s.sizes, s.storedSizes[:s.objectSize]...)
 	}
 	s.rawToo = !s.valid && slices.ContainsFunc(v.object, func(c cell) bool {
-		return slices.ContainsFunc(ks.ServerWritesAt(c.path), func(written *model.ServerWrite) bool { return len(written.Path) == len(c.path) })
+		return slices.ContainsFunc(ks.ServerWritesAt(c.path), func(written *model.ServerWrite) bool {
+			return len(written.Path) == len(c.path) && v.othersMayPrecede(written)
+		})
 	})
 	return s
+}
+
+// othersMayPrecede reports whether a step outside the group may leave a default for the server to make. The request has them all.
+func (v *Survey) othersMayPrecede(written *model.ServerWrite) bool {
+	pass := v.KindScope.Create
+	if v.update {
+		pass = v.KindScope.Update
+	}
+	return slices.ContainsFunc(append(slices.Clip(written.From), written.Path), func(path kube.Path) bool {
+		return slices.ContainsFunc(pass.WritesAt(ir.Fields(path[0])), func(w *model.Write) bool { return !slices.Contains(v.members, w.Step) })
+	})
 }
 
 // namespaceNames leaves out those in which no rule acts.
@@ -93,18 +109,64 @@ func (s *space) oneOf(options []any) *shape {
 	return &shape{options: options, dimension: s.dimension(len(options), 1)}
 }
 
-// size counts the requests, up to a little over the budget.
-func (s *space) size() int {
-	size := 1
-	for _, options := range s.sizes {
-		size = min(size*options, MaxTrials+1)
+// keepsItemsApart reports whether what becomes of an item of the list, which lies in no other, cannot depend on which others it has.
+func (v *Survey) keepsItemsApart(list ir.Path) bool {
+	isItem := func(path ir.Path) bool { return len(path) == len(list)+1 && path.Overlaps(list) }
+	if place.FirstItem(list) > 0 || v.update && v.isGated || slices.ContainsFunc(v.searched, isItem) {
+		return false
 	}
-	return size
+	var moves, adds, mayFail bool
+	for _, s := range v.members {
+		if (s.Pass.Operation == ir.Update) != v.update {
+			continue
+		}
+		mayFail = mayFail || len(s.Each) > 0 && s.Each.Overlaps(list) && s.MayFail()
+		for _, w := range lists.Filter(s.AllWrites, func(w *model.Write) bool { return isItem(w.Path) }) {
+			moves, adds = moves || !w.Creates() || w.Restores() || w.Edit.First, adds || w.Appends(list)
+		}
+	}
+	// An item that is added only because the case lacks it could have the request denied.
+	return !moves && (!adds || !mayFail)
+}
+
+// parts returns the sizes of the dimensions, once for each item that is tried apart, with the others absent.
+func (s *space) parts() (parts [][]int) {
+	for _, tried := range s.apart {
+		sizes := slices.Clone(s.sizes)
+		for _, other := range s.apart {
+			for d := other.first; d < other.end && other != tried; d++ {
+				if sizes[d] = 1; s.update {
+					sizes[len(sizes)-s.objectSize+d] = 1
+				}
+			}
+		}
+		parts = append(parts, sizes)
+	}
+	if parts == nil {
+		return [][]int{s.sizes}
+	}
+	return parts
+}
+
+// size counts the requests, up to a little over the budget.
+func (s *space) size() (total int) {
+	for _, sizes := range s.parts() {
+		size := 1
+		for _, options := range sizes {
+			size = min(size*options, model.MaxTrials+1)
+		}
+		total += size
+	}
+	if s.rawToo {
+		return 2 * total
+	}
+	return total
 }
 
 // requests yields them all, those with the fewest fields first.
 func (s *space) requests(yield func(*Request) bool) {
-	choices := make([]int, len(s.sizes))
+	choices, parts := make([]int, len(s.sizes)), s.parts()
+	var sizes []int
 	// choose makes exactly count of the dimensions from first on take another option than their first.
 	var choose func(first, count int) bool
 	choose = func(first, count int) bool {
@@ -112,7 +174,7 @@ func (s *space) requests(yield func(*Request) bool) {
 			return s.yieldChoices(choices, yield)
 		}
 		for d := first; d <= len(choices)-count; d++ {
-			for choices[d] = 1; choices[d] < s.sizes[d]; choices[d]++ {
+			for choices[d] = 1; choices[d] < sizes[d]; choices[d]++ {
 				if !choose(d+1, count-1) {
 					return false
 				}
@@ -121,7 +183,12 @@ func (s *space) requests(yield func(*Request) bool) {
 		}
 		return true
 	}
-	for count := 0; count <= len(choices) && choose(0, count); count++ {
+	for count := range len(choices) + 1 {
+		for _, sizes = range parts {
+			if !choose(0, count) {
+				return
+			}
+		}
 	}
 }
 

@@ -22,9 +22,13 @@ func (g *Group) NeedsTrying(operation ir.Operation, orders int) bool {
 	if !slices.ContainsFunc(g.Obligations, func(d *obligation.Obligation) bool { return slices.ContainsFunc(d.Steps, onUpdate) }) {
 		return false
 	}
-	return g.Has(obligation.TargetGate, obligation.TemplateGate, obligation.GateOpening) || slices.ContainsFunc(g.updatesByState(), func(steps []*model.Step) bool {
+	return g.hasGateObligation() || slices.ContainsFunc(g.updatesByState(), func(steps []*model.Step) bool {
 		return !g.mirrorsCreate(steps) && (orders > 1 || slices.ContainsFunc(steps, (*model.Step).WritesMutable))
 	})
+}
+
+func (g *Group) hasGateObligation() bool {
+	return g.Has(obligation.TargetGate, obligation.TemplateGate, obligation.GateOpening)
 }
 
 func (g *Group) stepsOf(operation ir.Operation) []*model.Step {

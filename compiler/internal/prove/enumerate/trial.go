@@ -1,6 +1,7 @@
 package enumerate
 
 import (
+	"fmt"
 	"slices"
 
 	"admitc.dev/admitc/compiler/effects"
@@ -44,11 +45,14 @@ type trial struct {
 // A later pass that denies the request changes nothing, and so is none.
 func (j *Judge) try(order []*model.Mutation, r *Request) (sample.Object, *Fault) {
 	t := &trial{Judge: j, order: order, request: r}
-	result, changed := t.pass(r, r.Object)
+	if r.supposed != nil {
+		r.supposed.begin(fmt.Sprintf("%p", order))
+	}
+	result, changed := t.run(r, r.Object)
 	if result == nil {
 		return nil, nil
 	}
-	result, f := t.examine(result, changed)
+	result, f := t.examine(result, changed || r.supposed.mayMissChange())
 	if f != nil && j.isRefused(r, result) {
 		return result, nil
 	}
@@ -123,8 +127,14 @@ func (t *trial) fault(breach faultKind, result, next sample.Object, s *model.Ste
 	return &Fault{Kind: breach, Request: t.request, Order: t.order, Result: result, Next: next, Step: s}
 }
 
-// pass reports whether any step changed anything, even if another changed it back.
+// pass makes a pass after the first.
 func (t *trial) pass(r *Request, o sample.Object) (result sample.Object, changed bool) {
+	r.supposed.begin("again")
+	return t.run(r, o)
+}
+
+// run reports whether any step changed anything, even if another changed it back.
+func (t *trial) run(r *Request, o sample.Object) (result sample.Object, changed bool) {
 	result, _, _ = Run(t.KindScope, t.InOrder(t.order), r, o, func(e eval.Event) {
 		t.events, changed = append(t.events, e), changed || e.Kind == eval.StepChanged
 	})
@@ -137,6 +147,7 @@ func (t *trial) lostEffect(result sample.Object, defaulted bool) *Fault {
 		if (s.Pass.Operation == ir.Update) != (t.request.Old != nil) {
 			continue
 		}
+		t.request.supposed.begin("alone")
 		next, changed, _ := Run(t.KindScope, t.Alone[s], t.request, result, nil)
 		if !changed {
 			continue

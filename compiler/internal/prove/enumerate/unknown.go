@@ -11,28 +11,32 @@ import (
 	"github.com/google/cel-go/common/types/ref"
 	"github.com/google/cel-go/common/types/traits"
 
-	"admitc.dev/admitc/compiler/celast"
+	"admitc.dev/admitc/compiler/internal/lists"
+	"admitc.dev/admitc/compiler/internal/prove/model"
 	"admitc.dev/admitc/compiler/internal/prove/sample"
 	"admitc.dev/admitc/compiler/kube"
+	"admitc.dev/admitc/compiler/runtime/eval"
 	"admitc.dev/admitc/compiler/runtime/ir"
 )
 
-// function is a condition or a value that an enumeration does not compute. All
-// that is known of it is that it gives the same result for the same arguments,
-// which are the texts that it reads and the group may change.
+// function is a condition or a value that an enumeration does not compute. All that is known
+// of it is that it gives the same result for the same arguments, which are what it reads and the group may change.
 type function struct {
-	meaning   string
-	arguments []ir.Path
-	// volatile is set where another request for the same object may get another result.
-	volatile bool
+	meaning string
+	// texts are the places of the first arguments.
+	texts []ir.Path
+	// anew is set where the arguments do not show every change, so that each call may give any result.
+	anew bool
 	// mayBeZero is set where the result may be one that the server drops.
 	mayBeZero bool
 	// target is where the result goes. A condition has none.
 	target ir.Path
-}
-
-func (f function) equals(other function) bool {
-	return f.meaning == other.meaning && fmt.Sprint(f.target, f.arguments) == fmt.Sprint(other.target, other.arguments)
+	// affixes are globs that each result fits.
+	affixes []ir.Glob
+	// mayBeKnown is set where the last argument is the result, unless it is absent.
+	mayBeKnown bool
+	// image is set where the function is this rewrite of its one text.
+	image *ir.Image
 }
 
 // A call is a lookup among the request's options, under a key that holds the
@@ -43,14 +47,6 @@ const (
 	absentArgument = "\x01"
 )
 
-func call(number int, arguments []*celast.Node) *celast.Node {
-	key := []*celast.Node{celast.Literal(strconv.Itoa(number))}
-	for _, argument := range arguments {
-		key = append(key, celast.Literal(separator), argument)
-	}
-	return celast.Ident(ir.VarRequest).Select("options", callsOption).Index(celast.Add(key...))
-}
-
 // suppositions answers the calls of one request as they come, and so tries only
 // the results that are asked for.
 type suppositions struct {
@@ -59,6 +55,9 @@ type suppositions struct {
 	functions []function
 	request   *Request
 	made      []supposition
+	// run names the runs that get the same answers where each call is answered anew, and calls counts those in this one.
+	run   string
+	calls map[*function]int
 }
 
 type supposition struct {
@@ -71,8 +70,8 @@ type supposition struct {
 func (v *Survey) supposing(functions []function, requests iter.Seq[*Request]) iter.Seq[*Request] {
 	return func(yield func(*Request) bool) {
 		for r := range requests {
-			s := &suppositions{Mapper: types.NewStringStringMap(types.DefaultTypeAdapter, nil), survey: v, functions: functions, request: r}
-			r.options = sample.Object{callsOption: s}
+			s := &suppositions{Mapper: types.NewStringStringMap(types.DefaultTypeAdapter, nil), survey: v, functions: functions, request: r, calls: map[*function]int{}}
+			r.options, r.supposed = sample.Object{callsOption: s}, s
 			for more := true; more; more = s.advance() {
 				if !yield(r) {
 					return
@@ -92,15 +91,33 @@ func (s *suppositions) advance() bool {
 	return false
 }
 
+// begin starts a run of the evaluator. The runs after the first pass are judged one by one, so they can
+// share their answers: each still gets every combination.
+func (s *suppositions) begin(run string) {
+	if s != nil {
+		s.run = run
+		clear(s.calls)
+	}
+}
+
+// mayMissChange reports whether a pass may have changed, in items that the case leaves out, what some function reads.
+func (s *suppositions) mayMissChange() bool {
+	return s != nil && slices.ContainsFunc(s.functions, func(f function) bool { return f.anew })
+}
+
 // Find is how CEL indexes a map.
 func (s *suppositions) Find(index ref.Val) (ref.Val, bool) {
 	key, _ := index.Value().(string)
+	name, arguments, _ := strings.Cut(key, separator)
+	number, _ := strconv.Atoi(name)
+	f := &s.functions[number]
+	if f.anew {
+		s.calls[f]++
+		key = s.run + separator + name + separator + strconv.Itoa(s.calls[f])
+	}
 	i := slices.IndexFunc(s.made, func(made supposition) bool { return made.key == key })
 	if i < 0 {
-		name, arguments, _ := strings.Cut(key, separator)
-		number, _ := strconv.Atoi(name)
-		f := s.functions[number]
-		i, s.made = len(s.made), append(s.made, supposition{key, s.results(f, strings.Split(arguments, separator)[:len(f.arguments)])})
+		i, s.made = len(s.made), append(s.made, supposition{key, s.results(f, strings.Split(arguments, separator))})
 	}
 	return types.DefaultTypeAdapter.NativeToValue(s.made[i].results[0]), true
 }
@@ -109,7 +126,7 @@ func (s *suppositions) Find(index ref.Val) (ref.Val, bool) {
 // Where a case has many, it is one that nothing else has: that hides no change.
 // Equal values matter only to a gate, which compares with the stored object, and
 // to a guard, which compares with the argument.
-func (s *suppositions) results(f function, arguments []string) []any {
+func (s *suppositions) results(f *function, arguments []string) []any {
 	schema := s.survey.KindScope.SchemaAt(f.target)
 	switch {
 	case f.target == nil || schema.Type == kube.Bool:
@@ -133,12 +150,48 @@ func (s *suppositions) results(f function, arguments []string) []any {
 	} else if f.mayBeZero {
 		results = append(results, "")
 	}
-	for i, argument := range arguments {
-		if argument != absentArgument && f.arguments[i].Overlaps(f.target) {
-			results = append(results, argument)
+	for i, text := range f.texts {
+		if arguments[i] != absentArgument && text.Overlaps(f.target) {
+			results = append(results, arguments[i])
 		}
 	}
-	return sample.Distinct(append(results, leavesAt(s.request.Old, f.target)...))
+	stored := leavesAt(s.request.Old, f.target)
+	if known, ok := f.knownResult(arguments); ok {
+		// The stored object may have that very text, for which the case has another.
+		return append([]any{known}, lists.Filter(stored, func(value any) bool { return !isConstant(value) && fitsAlike(value, known, tested, nil) })...)
+	}
+	results = sample.Distinct(append(results, stored...))
+	fitting := lists.Filter(results, func(value any) bool {
+		text, _ := value.(string)
+		return lists.All(f.affixes, func(glob ir.Glob) bool { return glob.Matches(text) }) && (f.image == nil || fitsAlike(value, arguments[0], tested, f.image))
+	})
+	if len(fitting) == 0 {
+		return results
+	}
+	return fitting
+}
+
+func (f *function) knownResult(arguments []string) (string, bool) {
+	if f.image != nil && isConstant(arguments[0]) {
+		return eval.RewriteImage(arguments[0], f.image), true
+	}
+	last := arguments[len(arguments)-1]
+	return last, f.mayBeKnown && last != absentArgument
+}
+
+// isConstant reports whether a text of a case stands for itself alone.
+func isConstant(value any) bool {
+	text, _ := value.(string)
+	return !strings.Contains(text, sample.OtherText)
+}
+
+// fitsAlike reports whether two texts fit the same of the tested globs, or of those that a rewrite cannot affect.
+func fitsAlike(value any, other string, tested []any, rewrite *ir.Image) bool {
+	text, _ := value.(string)
+	return lists.All(tested, func(each any) bool {
+		glob, isGlob := each.(ir.Glob)
+		return !isGlob || rewrite != nil && !model.KeepsFit(rewrite, glob) || glob.Matches(text) == glob.Matches(other)
+	})
 }
 
 // firstFresh numbers a value that no spec is likely to have, unlike the first ones.
@@ -154,14 +207,13 @@ func (v *Survey) valuesAt(path ir.Path) []any {
 	return values
 }
 
-// withArguments adds the places that the functions read.
-func (v *Survey) withArguments(functions []function) *Survey {
-	for _, f := range functions {
-		for _, path := range f.arguments {
-			v.add(ir.VarObject, path)
-		}
+// with adds what the abstraction needs beside its steps.
+func (v *Survey) with(a *abstraction) *Survey {
+	v.written = append(v.written, a.written...)
+	for _, c := range a.cells {
+		v.add(ir.VarObject, c.path, c.values...)
 	}
-	return v
+	return v.withLinks(slices.Concat(a.linked, v.copiedEntries(a.copies)))
 }
 
 // leavesAt takes every item of each list on the way.

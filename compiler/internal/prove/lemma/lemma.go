@@ -77,12 +77,16 @@ func ordered(leads func(a, b *model.Write) bool) func(*obligation.Obligation) Di
 	}
 }
 
-// readerFirst notes that the specs put the reader before the writer, so that the two are judged together if need be.
+// readerFirst asks that the reader run before the writer. Where the specs say so anyway, it has the two judged together if need be.
 func readerFirst(o *obligation.Obligation) Discharge {
-	if reader, writer := o.Steps[0], o.Steps[1]; reader != writer {
-		return Discharge{Order: []Edge{{First: reader, Second: writer}}}
+	e := Edge{First: o.Steps[0], Second: o.Steps[1]}
+	if e.First == e.Second {
+		return Discharge{}
 	}
-	return Discharge{}
+	if !e.First.Precedes(e.Second) {
+		e.Reason = model.Cause{Format: "%[1]s reads %[3]s as it is before %[2]s writes it", At: o.At}
+	}
+	return Discharge{Order: []Edge{e}}
 }
 
 // Premises that several lemmas have.

@@ -22,6 +22,7 @@ func All() []Lemma {
 		shrinkingRemovalLemma,
 		restoredReaderLemma,
 		outsideCaseLemma,
+		otherImagePartLemma,
 
 		// Two writes that commute.
 		exclusiveConditionsLemma,

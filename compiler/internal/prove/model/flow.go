@@ -70,7 +70,7 @@ func (in *pass) findInvalidated() {
 				isHarmless := func() bool {
 					return !w.FeedsOwnMatch(r) && (r.FeedsOneTimeValue() || w.Step != s && w.ReplacesAllOf(r) && !r.IsOverBefore(w.Step))
 				}
-				if w.ComesLate(r) && !isHarmless() && !w.KeepsPresence(r) {
+				if w.ComesLate(r) && !isHarmless() && !w.KeepsPresence(r) && !w.KeepsTestsOf(r) && !w.AvoidsKeys(r.Path, "") {
 					r.invalidate(w.Step)
 				}
 			}

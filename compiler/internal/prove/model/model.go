@@ -20,6 +20,8 @@ type Model struct {
 	// Mutations are in the order of their names.
 	Mutations []*Mutation
 	Scopes    []*KindScope
+	// MaxTrials is the budget for enumerating one group. A trial is one case in one order.
+	MaxTrials int
 	Cache     *Cache
 	// count numbers the steps and the writes.
 	count int
@@ -37,6 +39,9 @@ type Mutation struct {
 
 func (m *Mutation) IsAfter(other *Mutation) bool { return m.follows.Bit(other.ID) == 1 }
 
+// MaxTrials is the budget of a compilation. Only tests have a smaller one.
+const MaxTrials = 25_000
+
 // Cache holds what models have in common whatever their specs. The zero value is ready.
 type Cache struct {
 	CEL      eval.Cache
@@ -44,7 +49,7 @@ type Cache struct {
 }
 
 func New(checked *check.Checked, cache *Cache) *Model {
-	m := &Model{Checked: checked, Cache: cache}
+	m := &Model{Checked: checked, MaxTrials: MaxTrials, Cache: cache}
 	for id, each := range checked.Mutations {
 		// The rules are copied, since guards are marked in them.
 		each.Rules = slices.Clone(each.Rules)

@@ -4,6 +4,7 @@ import (
 	"maps"
 	"regexp"
 	"slices"
+	"strings"
 
 	"github.com/google/cel-go/common/operators"
 
@@ -125,6 +126,22 @@ func (s *Step) replaced(call *celast.Node) result {
 // rulesOutFact reports whether the fact cannot hold where the step's conditions do.
 func (s *Step) rulesOutFact(f condition.Fact) bool {
 	return !condition.Satisfiable(append(condition.FactsOn(f.Subject, s.Facts), f)...)
+}
+
+// Affixes returns globs that a computed text is sure to fit.
+func (s *Step) Affixes(value ir.Value) (globs []ir.Glob) {
+	results := s.results(value)
+	if len(results) == 0 {
+		return nil
+	}
+	prefix, suffix := results[0].prefix, results[0].suffix
+	if prefix != "" && !strings.Contains(prefix, ir.Any) && lists.All(results, func(r result) bool { return strings.HasPrefix(r.prefix, prefix) }) {
+		globs = append(globs, ir.Glob(prefix+ir.Any))
+	}
+	if suffix != "" && !strings.Contains(suffix, ir.Any) && lists.All(results, func(r result) bool { return strings.HasSuffix(r.suffix, suffix) }) {
+		globs = append(globs, ir.Glob(ir.Any+suffix))
+	}
+	return globs
 }
 
 func (s *Step) MayBeZero(value ir.Value) bool { return !lists.All(s.results(value), s.isNonZero) }

@@ -40,7 +40,7 @@ func (w *Write) IsMirroredInSourceOf(written *ServerWrite) bool {
 	}
 	source = w.narrow(source)
 	return slices.ContainsFunc(w.Step.Meeting(source, false), func(other *Write) bool {
-		return other.Step.Rule == w.Step.Rule && other.Step.IsUnconditional() && place.Covers(other.Path, source, 0) &&
+		return other.Step.Rule == w.Step.Rule && other.Step.IsUnconditional() && !other.Restores() && place.Covers(other.Path, source, 0) &&
 			(other.Erases() && w.Erases() || other.Verb == effects.Sets && w.Verb == effects.Sets && other.SameValue(w))
 	})
 }

@@ -2,6 +2,7 @@ package model
 
 import (
 	"slices"
+	"strings"
 
 	"admitc.dev/admitc/compiler/celast"
 	"admitc.dev/admitc/compiler/effects"
@@ -157,4 +158,18 @@ func (s *Step) Lookups() (found []*ir.Lookup) {
 		})
 	}
 	return found
+}
+
+// AvoidsKeys reports whether w is a merge that writes none of the path's keys. If those are computed too, they have these prefixes.
+func (w *Write) AvoidsKeys(path ir.Path, prefixes ...string) bool {
+	last := len(w.Path) - 1
+	if w.Path[last] != effects.AnyField || last >= len(path) || path[last].Items != nil {
+		return false
+	}
+	return lists.All(effects.KeyPrefixes(w.Edit), func(own string) bool {
+		if path[last] != effects.AnyField {
+			return !strings.HasPrefix(path[last].Field, own)
+		}
+		return lists.All(prefixes, func(other string) bool { return !strings.HasPrefix(own, other) && !strings.HasPrefix(other, own) })
+	})
 }

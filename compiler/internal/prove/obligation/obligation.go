@@ -77,6 +77,8 @@ type Obligation struct {
 	ServerFlow    *model.ServerFlow
 	// Replaced, for a cycle, are the obligations whose lemmas asked for it.
 	Replaced []*Obligation
+	// Asked, for one of those, is the two steps in the order that its lemma asked for.
+	Asked []*model.Step
 }
 
 func Between(kind Kind, first, second *model.Write) *Obligation {
@@ -110,6 +112,7 @@ func (o *Obligation) Involved() []*model.Step {
 func (o *Obligation) OtherAppenders() []*model.Write {
 	item, list := o.First.Path, place.ParentOf(o.First.Path)
 	return lists.Filter(o.Second.Step.Appenders(list), func(other *model.Write) bool {
-		return other.Step != o.First.Step && (!place.Covers(other.Path, item, len(list)) || !place.Covers(item, other.Path, len(list)))
+		isAddedAgain := other == o.Second && other.Edit.Op != ir.AddAll
+		return other.Step != o.First.Step && !isAddedAgain && (!place.Covers(other.Path, item, len(list)) || !place.Covers(item, other.Path, len(list)))
 	})
 }

@@ -96,6 +96,9 @@ func Same(a, b ir.Value) bool {
 	switch {
 	case a.Expr != nil && b.Expr != nil:
 		return a.Expr.Source != "" && a.Expr.Source == b.Expr.Source
+	case a.Lookup != nil && b.Lookup != nil:
+		x, y := a.Lookup, b.Lookup
+		return x.Provider == y.Provider && x.Key.Source == y.Key.Source && x.OnFailure == y.OnFailure && x.Default == y.Default
 	case a.Map != nil && b.Map != nil:
 		return maps.EqualFunc(a.Map, b.Map, Same)
 	case a.List != nil && b.List != nil:

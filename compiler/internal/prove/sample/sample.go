@@ -12,6 +12,7 @@ import (
 	"admitc.dev/admitc/compiler/internal/lists"
 	"admitc.dev/admitc/compiler/internal/prove/place"
 	"admitc.dev/admitc/compiler/kube"
+	"admitc.dev/admitc/compiler/runtime/eval"
 	"admitc.dev/admitc/compiler/runtime/ir"
 )
 
@@ -123,9 +124,9 @@ func Skeleton(path ir.Path, leaf any) any {
 	return leaf
 }
 
-// Guesses makes values for a place from the literals of an expression that reads it.
-func Guesses(schema *kube.Schema, path ir.Path, literals []any) []any {
-	values := []any{"example"}
+// Guesses makes values for a place from the literals of an expression that reads it, and from the constants that are written.
+func Guesses(schema *kube.Schema, path ir.Path, literals, written []any) []any {
+	values := append([]any{"example"}, written...)
 	kind := place.TypeOf(schema)
 	for _, literal := range literals {
 		switch literal := literal.(type) {
@@ -135,7 +136,7 @@ func Guesses(schema *kube.Schema, path ir.Path, literals []any) []any {
 			values = append(values, literal+1, literal, literal-1, 4*literal+1, fmt.Sprint(literal+1), fmt.Sprint(literal-1))
 		}
 	}
-	values = append(values, "7", "Example-A.b", int64(7), int64(100))
+	values = append(values, "7", "", "Example-A.b", int64(7), int64(100))
 	if len(path) > 0 && path[len(path)-1].Field == "image" {
 		values = append(values, ImageSamples(&ir.Image{})...)
 	}
@@ -170,6 +171,22 @@ func ImageSamples(rewrite *ir.Image) []any {
 		}
 	}
 	return samples
+}
+
+// RewrittenTo guesses at images that the rewrite turns into one of the values.
+func RewrittenTo(values []any, rewrite *ir.Image) (sources []any) {
+	for _, value := range values {
+		image, _ := value.(string)
+		for _, registry := range append([]string{"", "example.org"}, rewrite.From...) {
+			for _, tag := range []string{"", "0"} {
+				source := eval.RewriteImage(image, &ir.Image{Registry: registry, Tag: tag, AsWritten: true})
+				if image != "" && source != image && eval.RewriteImage(source, rewrite) == image {
+					sources = append(sources, source)
+				}
+			}
+		}
+	}
+	return sources
 }
 
 // NamesFitting returns a name for each way of fitting the globs that have at

@@ -46,16 +46,20 @@ func Find(g *enumerate.Group, steps []*model.Step, graph *model.Graph) *diag.Dia
 	if len(everyStep) > len(steps) {
 		q.Whole = enumerate.NewJudge(everyStep)
 	}
+	effort := 3
+	if g.Has(obligation.Guarded) { // which is sound whatever the search finds, and common
+		effort = 1
+	}
 	for _, operation := range enumerate.Operations {
 		if !g.NeedsTrying(operation, 1) {
 			continue
 		}
-		q.requests = g.Survey(steps, operation, true).WithParents(everyStep).Space().Sample(enumerate.SearchCases)
+		q.requests = g.Survey(steps, operation, true).WithParents(everyStep).Space().Sample(effort * enumerate.SearchCases)
 		if g.Has(obligation.SameShape) {
 			q.reportShapes()
 			break
 		}
-		q.Run(q.requests, q.Trials+max(enumerate.SearchTrials, 2*len(orders)))
+		q.Run(q.requests, 0, q.Trials+max(effort*effort*enumerate.SearchTrials, 2*len(orders)))
 		if q.reportDivergence() || q.reportFault(all) {
 			break
 		}
