@@ -63,7 +63,8 @@ func (p *planner) selection(n *celast.Node) func(*frame) any {
 			value = wrapped.GetValue()
 		}
 		for i := range links {
-			key, found := links[i].name, false
+			var found bool
+			key := links[i].name
 			if optional = optional || links[i].optional; key == nil {
 				key = links[i].computed(f)
 			}
