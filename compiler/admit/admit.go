@@ -221,6 +221,9 @@ func (ad *admission) validate(ctx context.Context, evaluator *eval.Evaluator) []
 	if request.Operation != ir.Delete {
 		request.Object = ad.final
 	}
+	if !ad.given.NoDefaults {
+		request.Object, request.OldObject = ad.kind.Prepared(request.Object), ad.kind.Prepared(request.OldObject)
+	}
 	if request.Operation == ir.Connect {
 		request.Object = maps.Clone(request.Object)
 		delete(request.Object, "metadata") // it only said which Pod is meant

@@ -80,6 +80,7 @@ var indexBuiltins = sync.OnceValue(func() builtinIndex {
 type release struct {
 	target Version
 	kinds  map[GroupKind]map[string]func() *Kind // by API version
+	off    map[string]*Gate
 
 	decoding sync.Mutex
 	structs  map[string]*Schema
@@ -99,7 +100,7 @@ func releaseOf(target Version) *release {
 }
 
 func newRelease(target Version) *release {
-	r := &release{target: target, kinds: map[GroupKind]map[string]func() *Kind{}, structs: map[string]*Schema{}}
+	r := &release{target: target, kinds: map[GroupKind]map[string]func() *Kind{}, off: gatesOff(target), structs: map[string]*Schema{}}
 	for _, e := range indexBuiltins().kinds {
 		if !e.existsIn(target) {
 			continue
@@ -119,7 +120,7 @@ func (r *release) decodeKind(gk GroupKind, version string, e entry) *Kind {
 		Group: gk.Group, Version: version, Kind: gk.Kind, Resource: e[1],
 		Scope: Namespaced, Builtin: true, Schema: r.schema(e[2]), Scale: e.has("scale"),
 		IsPod: gk == pod, PodPath: podPaths[gk],
-		changes: changesOf(gk, r.target),
+		target: r.target, changes: changesOf(gk, r.target),
 	}
 	if e.has("cluster") {
 		k.Scope = Cluster
@@ -186,7 +187,7 @@ func (r *release) decodeStruct(name string) *Schema {
 	}
 	for _, rule := range defaults[name] {
 		field := s.At(rule.path)
-		if field == nil || rule.since > target {
+		if field == nil || !rule.holdsIn(target) {
 			continue
 		}
 		s.rules = append(s.rules, rule)
@@ -200,11 +201,18 @@ func (r *release) decodeStruct(name string) *Schema {
 func (r *release) decodeField(owner string, e entry) *Schema {
 	field := r.decodeType(e[1])
 	field.OmitZero, field.NullWhenAbsent = e.has("omitzero"), e.has("null")
+	field.GateOff = r.off[owner+"."+e[0]]
 	if field.Type != List {
 		field.Enum = e.values("enum")
 		return field
 	}
 	field.Elem.Enum = e.values("enum")
+	// This gate also takes the restartPolicy, but leaves that of an init container, which has the same type.
+	if rules := field.Elem.Fields["restartPolicyRules"]; rules != nil && e[0] == "containers" {
+		policy := *field.Elem.Fields["restartPolicy"]
+		policy.GateOff = rules.GateOff
+		field.Elem = field.Elem.with(Path{"restartPolicy"}, &policy)
+	}
 	if field.Keys = e.values("keys"); field.Keys == nil {
 		field.Keys = evidentKeys[owner+"."+e[0]]
 	}

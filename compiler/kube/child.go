@@ -2,6 +2,7 @@ package kube
 
 import (
 	"maps"
+	"slices"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
@@ -32,7 +33,8 @@ func (k *Kind) Child(owner map[string]any) (Made, bool) {
 	switch lineage.Owner {
 	case deployment:
 		put(template, sampleHash, "metadata", "labels", TemplateHashLabel)
-		spec := object{"selector": ir.Clone(getMap(owner, "spec", "selector")), "template": template}
+		spec := object{"selector": ir.Clone(get(owner, "spec", "selector")), "template": template}
+		put(spec, sampleHash, "selector", "matchLabels", TemplateHashLabel)
 		child = object{"apiVersion": "apps/v1", "kind": "ReplicaSet", "spec": spec, "metadata": object{"name": name + "-" + sampleHash}}
 		metadata = object{"labels": getMap(template, "metadata", "labels"), "annotations": getMap(owner, "metadata", "annotations")}
 	case cronJob:
@@ -41,8 +43,15 @@ func (k *Kind) Child(owner map[string]any) (Made, bool) {
 		metadata = getMap(owner, "spec", "jobTemplate", "metadata")
 	case statefulSet:
 		child["metadata"] = object{"name": name + "-0", "labels": object{"statefulset.kubernetes.io/pod-name": name + "-0"}}
+	case daemonSet:
+		for _, condition := range []string{"disk-pressure", "memory-pressure", "pid-pressure", "unschedulable"} {
+			appendAt(child, object{"key": "node.kubernetes.io/" + condition, "operator": "Exists", "effect": "NoSchedule"}, "spec", "tolerations")
+		}
 	case job:
 		fillMap(child, object{"batch.kubernetes.io/job-name": name, "job-name": name}, "metadata", "labels")
+	}
+	if lineage.Child == pod {
+		mountToken(getMap(child, "spec"))
 	}
 	fillMap(child, getMap(metadata, "labels"), "metadata", "labels")
 	fillMap(child, getMap(metadata, "annotations"), "metadata", "annotations")
@@ -50,11 +59,39 @@ func (k *Kind) Child(owner map[string]any) (Made, bool) {
 	return Made{child, ControllerUser(lineage.Controller)}, true
 }
 
+// ChildGains are the parts of a child's spec that may differ from what its owner states, before any mutator runs.
+var ChildGains = parsePaths("replicas", "backoffLimit", "completions", "parallelism",
+	"tolerations", "priority", "preemptionPolicy", "enableServiceLinks", "serviceAccountName", "volumes",
+	"containers.*.volumeMounts", "containers.*.resources.requests", "containers.*.ports.*.hostPort")
+
+// mountToken does what ServiceAccount admission does, for an account that has not opted out.
+func mountToken(spec object) {
+	const name, folder = "kube-api-access-x2x4z", "/var/run/secrets/kubernetes.io/serviceaccount"
+	if spec == nil {
+		return
+	}
+	fillMap(spec, object{"serviceAccountName": "default"})
+	if spec["automountServiceAccountToken"] == false {
+		return
+	}
+	token := object{"serviceAccountToken": object{"path": "token", "expirationSeconds": int64(3607)}}
+	appendAt(spec, object{"name": name, "projected": object{"sources": []any{token}}}, "volumes")
+	for _, container := range containersOf(spec) {
+		if !slices.ContainsFunc(itemsOf(container, "volumeMounts"), func(mount object) bool { return mount["mountPath"] == folder }) {
+			appendAt(container, object{"name": name, "mountPath": folder, "readOnly": true}, "volumeMounts")
+		}
+	}
+}
+
 // Selects reports whether a workload of this kind takes the object, or pod template, for its own by its labels.
 func (k *Kind) Selects(owner, child map[string]any) bool {
+	return selects(getMap(owner, "spec", "selector"), child)
+}
+
+// selects takes a LabelSelector, or the plain map of a ReplicationController.
+func selects(written, child object) bool {
 	var selector metav1.LabelSelector
-	written := getMap(owner, "spec", "selector")
-	if k.GroupKind() == replicationController {
+	if getMap(written, "matchLabels") == nil && len(itemsOf(written, "matchExpressions")) == 0 {
 		written = object{"matchLabels": written}
 	}
 	if runtime.DefaultUnstructuredConverter.FromUnstructured(written, &selector) != nil {

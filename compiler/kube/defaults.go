@@ -44,10 +44,11 @@ var workloadDefaults = ruleTable{
 	"apps/v1.StatefulSetUpdateStrategy": {
 		fill("rollingUpdate", object{}).when("type", nil),
 		fill("type", "RollingUpdate"),
-		fill("rollingUpdate.partition", 0).provided(func(strategy object) bool {
+		fill("rollingUpdate.maxUnavailable", 1).provided(func(strategy object) bool {
 			return strategy["type"] == "RollingUpdate" && strategy["rollingUpdate"] != nil
-		}, "type", "rollingUpdate"),
+		}, "type", "rollingUpdate").startingIn(37),
 	},
+	"apps/v1.RollingUpdateStatefulSetStrategy":                {fill("partition", 0)},
 	"apps/v1.StatefulSetPersistentVolumeClaimRetentionPolicy": {fill("whenDeleted", "Retain"), fill("whenScaled", "Retain")},
 
 	"apps/v1.ReplicaSetSpec":            {fill("replicas", 1)},
@@ -159,7 +160,7 @@ var storageDefaults = ruleTable{
 	"storage/v1.CSIDriverSpec": {
 		fill("attachRequired", true), fill("podInfoOnMount", false), fill("storageCapacity", false),
 		fill("fsGroupPolicy", "ReadWriteOnceWithFSType"), fill("volumeLifecycleModes", []any{"Persistent"}),
-		fill("requiresRepublish", false), fill("seLinuxMount", false),
+		fill("requiresRepublish", false), fill("seLinuxMount", false), fill("preventPodSchedulingIfMissing", false).startingIn(37),
 	},
 }
 
@@ -174,6 +175,8 @@ var (
 
 var clusterDefaults = ruleTable{
 	"scheduling/v1.PriorityClass": {fill("preemptionPolicy", "PreemptLowerPriority")},
+
+	"certificates/v1.PodCertificateRequestSpec": {fill("maxExpirationSeconds", 86400)},
 
 	"admissionregistration/v1.ValidatingWebhook":             webhookDefaults,
 	"admissionregistration/v1.MutatingWebhook":               append([]rule{fill("reinvocationPolicy", "Never")}, webhookDefaults...),

@@ -31,6 +31,7 @@ type Kind struct {
 	Scale        bool
 	ReplicasPath Path
 
+	target  Version // of a built-in kind
 	changes []change
 
 	findWrites sync.Once
@@ -59,6 +60,7 @@ var (
 	replicaSet            = GroupKind{"apps", "ReplicaSet"}
 	job                   = GroupKind{"batch", "Job"}
 	cronJob               = GroupKind{"batch", "CronJob"}
+	csiNode               = GroupKind{"storage.k8s.io", "CSINode"}
 )
 
 var podPaths = map[GroupKind]Path{

@@ -16,6 +16,7 @@ var kindAssigned = map[GroupKind][]Path{
 	{"", "Namespace"}:             parsePaths("spec.finalizers"),
 	{"", "PersistentVolumeClaim"}: parsePaths("spec.volumeName", "spec.dataSource", "spec.dataSourceRef"),
 	{"certificates.k8s.io", "CertificateSigningRequest"}: parsePaths("spec.username", "spec.uid", "spec.groups", "spec.extra"),
+	{"resource.k8s.io", "DeviceTaintRule"}:               parsePaths("spec.taint.timeAdded"),
 }
 
 // assignedEntries are labels and annotations. They count only when named, or no map of labels could be read.
@@ -34,6 +35,7 @@ func (k *Kind) ServerAssigned(path Path) bool {
 	overlaps := func(assigned Path) bool { return overlap(path, assigned) }
 	return slices.ContainsFunc(everyKindAssigned, overlaps) ||
 		slices.ContainsFunc(kindAssigned[k.GroupKind()], overlaps) ||
+		k.fillsPodLevelLate() && overlaps(Path{"spec", "resources", "limits"}) ||
 		slices.ContainsFunc(assignedEntries[k.GroupKind()], func(entry Path) bool { return within(path, entry) })
 }
 

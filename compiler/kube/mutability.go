@@ -70,6 +70,11 @@ var (
 		Immutable:  true,
 		ThawedWhen: "oldObject.?spec.?suspend.orValue(false) == true && !oldObject.?status.?startTime.hasValue()",
 	}
+	whileJobRests = Mutability{
+		Immutable: true,
+		ThawedWhen: `oldObject.?spec.?suspend.orValue(false) == true && oldObject.?status.?active.orValue(0) == 0 && (!oldObject.?status.?startTime.hasValue() ||
+			oldObject.?status.?conditions.orValue([]).exists(c, c.?type.orValue("") == "Suspended" && c.?status.orValue("") == "True"))`,
+	}
 	onceBalanced = Mutability{Immutable: true, ThawedWhen: `oldObject.?spec.?type.orValue("") != "LoadBalancer"`}
 	untilSealed  = Mutability{FrozenWhen: "oldObject.?immutable.orValue(false) == true"}
 )
@@ -88,13 +93,8 @@ var kindChanges = map[GroupKind][]change{
 		mutable("spec.replicas", "spec.ordinals", "spec.template", "spec.updateStrategy", "spec.minReadySeconds",
 			"spec.persistentVolumeClaimRetentionPolicy"),
 	),
-	job: slices.Concat(
-		immutable("spec.template", "spec.selector", "spec.completions", "spec.completionMode", "spec.podFailurePolicy",
-			"spec.successPolicy", "spec.backoffLimitPerIndex", "spec.managedBy"),
-		changes(untilJobStarts, "spec.template.metadata.labels", "spec.template.metadata.annotations",
-			"spec.template.spec.nodeSelector", "spec.template.spec.tolerations", "spec.template.spec.schedulingGates",
-			"spec.template.spec.affinity.nodeAffinity"),
-	),
+	job: immutable("spec.template", "spec.selector", "spec.completions", "spec.completionMode", "spec.podFailurePolicy",
+		"spec.successPolicy", "spec.backoffLimitPerIndex", "spec.managedBy"),
 	{"apps", "ControllerRevision"}: immutable("data"),
 
 	service: slices.Concat(
@@ -114,7 +114,7 @@ var kindChanges = map[GroupKind][]change{
 	),
 	{"storage.k8s.io", "StorageClass"}:          immutable("provisioner", "parameters", "reclaimPolicy", "volumeBindingMode"),
 	{"storage.k8s.io", "CSIDriver"}:             immutable("spec.attachRequired", "spec.volumeLifecycleModes"),
-	{"storage.k8s.io", "CSINode"}:               immutable("spec.drivers"),
+	csiNode:                                     immutable("spec.drivers"),
 	{"storage.k8s.io", "CSIStorageCapacity"}:    immutable("nodeTopology", "storageClassName"),
 	{"storage.k8s.io", "VolumeAttachment"}:      immutable("spec"),
 	{"storage.k8s.io", "VolumeAttributesClass"}: immutable("driverName", "parameters"),
@@ -122,23 +122,39 @@ var kindChanges = map[GroupKind][]change{
 	{rbacGroup, "RoleBinding"}:        immutable("roleRef"),
 	{rbacGroup, "ClusterRoleBinding"}: immutable("roleRef"),
 
-	{"apiextensions.k8s.io", "CustomResourceDefinition"}: immutable("spec.group", "spec.scope", "spec.names.plural", "spec.names.kind"),
-	{"certificates.k8s.io", "CertificateSigningRequest"}: immutable("spec"),
-	{"discovery.k8s.io", "EndpointSlice"}:                immutable("addressType"),
-	{"networking.k8s.io", "IngressClass"}:                immutable("spec.controller"),
-	{"networking.k8s.io", "IPAddress"}:                   immutable("spec"),
-	{"networking.k8s.io", "ServiceCIDR"}:                 immutable("spec"),
-	{"node.k8s.io", "RuntimeClass"}:                      immutable("handler"),
-	{"resource.k8s.io", "ResourceClaim"}:                 immutable("spec"),
-	{"resource.k8s.io", "ResourceClaimTemplate"}:         immutable("spec"),
-	{"resource.k8s.io", "ResourceSlice"}:                 immutable("spec.driver", "spec.nodeName", "spec.pool.name"),
-	{"scheduling.k8s.io", "PriorityClass"}:               immutable("value", "preemptionPolicy"),
+	{"apiextensions.k8s.io", "CustomResourceDefinition"}:   immutable("spec.group", "spec.scope", "spec.names.plural", "spec.names.kind"),
+	{"certificates.k8s.io", "CertificateSigningRequest"}:   immutable("spec"),
+	{"certificates.k8s.io", "ClusterTrustBundle"}:          immutable("spec.signerName"),
+	{"certificates.k8s.io", "PodCertificateRequest"}:       immutable("spec"),
+	{"discovery.k8s.io", "EndpointSlice"}:                  immutable("addressType"),
+	{"networking.k8s.io", "IngressClass"}:                  immutable("spec.controller"),
+	{"networking.k8s.io", "IPAddress"}:                     immutable("spec"),
+	{"networking.k8s.io", "ServiceCIDR"}:                   immutable("spec"),
+	{"node.k8s.io", "RuntimeClass"}:                        immutable("handler"),
+	{"resource.k8s.io", "ResourceClaim"}:                   immutable("spec"),
+	{"resource.k8s.io", "ResourceClaimTemplate"}:           immutable("spec"),
+	{"resource.k8s.io", "ResourceSlice"}:                   immutable("spec.driver", "spec.nodeName", "spec.pool.name"),
+	{"scheduling.k8s.io", "PriorityClass"}:                 immutable("value", "preemptionPolicy"),
+	{"storagemigration.k8s.io", "StorageVersionMigration"}: immutable("spec"),
+}
+
+var schedulingDirectives = []string{
+	"spec.template.metadata.labels", "spec.template.metadata.annotations", "spec.template.spec.nodeSelector",
+	"spec.template.spec.tolerations", "spec.template.spec.schedulingGates", "spec.template.spec.affinity.nodeAffinity",
 }
 
 func changesOf(gk GroupKind, target Version) []change {
 	all := slices.Concat(everyKindChanges, kindChanges[gk])
-	if gk == statefulSet && target >= 34 {
+	switch {
+	case gk == statefulSet && target >= 34:
 		all = append(all, mutable("spec.revisionHistoryLimit")...)
+	case gk == csiNode && target >= 35:
+		all = append(all, mutable("spec.drivers.*.allocatable")...)
+	case gk == job && target >= 36:
+		all = slices.Concat(all, changes(whileJobRests, schedulingDirectives...),
+			changes(whileJobRests, "spec.template.spec.containers.*.resources", "spec.template.spec.initContainers.*.resources"))
+	case gk == job:
+		all = append(all, changes(untilJobStarts, schedulingDirectives...)...)
 	}
 	return all
 }

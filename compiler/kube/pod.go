@@ -3,8 +3,6 @@ package kube
 import (
 	"slices"
 	"strings"
-
-	"k8s.io/apimachinery/pkg/api/resource"
 )
 
 var podDefaults = ruleTable{
@@ -79,46 +77,4 @@ func containerListDefaults(list string) []rule {
 			}
 		}, each+"ports.*.containerPort").when("spec.hostNetwork", true),
 	}
-}
-
-// podLevelRequests is the request of a Pod that has limits of its own: what its containers need, or else its limit.
-func podLevelRequests(name string) rule {
-	return derive("spec.resources.requests."+name, func(pod object) any {
-		limits := getMap(pod, "spec", "resources", "limits")
-		if limits == nil {
-			return nil
-		}
-		if peak, requested := peakRequest(pod, name); requested {
-			return peak.String()
-		}
-		return limits[name]
-	}, "spec.resources.limits", "spec.containers.*.resources.requests."+name,
-		"spec.initContainers.*.resources.requests."+name, "spec.initContainers.*.restartPolicy").startingIn(34)
-}
-
-// peakRequest is the most that a Pod's containers request at one time. Init containers run one by one,
-// beside the sidecars before them.
-func peakRequest(pod object, name string) (peak resource.Quantity, requested bool) {
-	var running resource.Quantity
-	start := func(container object, keepsRunning bool) {
-		need, err := parseQuantity(get(container, "resources", "requests", name))
-		if err != nil {
-			return
-		}
-		requested = true
-		need.Add(running)
-		if need.Cmp(peak) > 0 {
-			peak = need
-		}
-		if keepsRunning {
-			running = need
-		}
-	}
-	for _, container := range itemsOf(pod, "spec", "initContainers") {
-		start(container, container["restartPolicy"] == "Always")
-	}
-	for _, container := range itemsOf(pod, "spec", "containers") {
-		start(container, true)
-	}
-	return peak, requested
 }

@@ -12,9 +12,10 @@ type object = map[string]any
 // functions do. Rules both run (Kind.Default) and describe themselves (Kind.ServerWrites).
 // Those of a value run in order, after those of its fields.
 type rule struct {
-	path  Path
-	from  []Path
-	since Version
+	path Path
+	from []Path
+	// since and until are the first and the last version that have it, or 0.
+	since, until Version
 
 	value     any               // a constant…
 	compute   func(object) any  // …or a function, which returns nil to write nothing
@@ -80,8 +81,17 @@ func (r rule) startingIn(version Version) rule {
 	return r
 }
 
+func (r rule) endingIn(version Version) rule {
+	r.until = version
+	return r
+}
+
+func (r *rule) holdsIn(target Version) bool {
+	return r.since <= target && (r.until == 0 || target <= r.until)
+}
+
 func (r *rule) fills(field string, target Version) bool {
-	return r.always && r.since <= target && slices.Equal(r.path, Path{field})
+	return r.always && r.holdsIn(target) && slices.Equal(r.path, Path{field})
 }
 
 func (r *rule) apply(s *Schema, o object) *ValueError {

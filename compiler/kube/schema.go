@@ -59,6 +59,9 @@ type Schema struct {
 	NullWhenAbsent bool
 	// Open says that an Object keeps fields that it does not declare.
 	Open bool
+	// GateOff is the feature gate for want of which the server drops this field, unless it has been turned on.
+	// Default keeps the field, as mutators see it.
+	GateOff *Gate
 
 	name     string // of the Go type, for a built-in Object
 	rules    []rule // what the server writes into an Object
@@ -89,6 +92,11 @@ func (s *Schema) Items() (*Schema, []string) {
 		return nil, nil
 	}
 	return s.Elem, s.Keys
+}
+
+// IsAlwaysCollection reports whether a value that is present here is sure to be the map or list that s says, and not null.
+func (s *Schema) IsAlwaysCollection() bool {
+	return (s.Type == Object || s.Type == Map || s.Type == List) && !s.nullable && !s.NullWhenAbsent
 }
 
 // FieldNames returns the declared fields, sorted.

@@ -65,7 +65,7 @@ func asCustom(s *Schema, keys []string) *Schema {
 	if s == nil || s.Type == Any {
 		return s
 	}
-	custom := &Schema{Type: s.Type, Keys: s.Keys, Required: s.Required, Enum: s.Enum, Elem: asCustom(s.Elem, s.Keys), custom: true}
+	custom := &Schema{Type: s.Type, Keys: s.Keys, Required: s.Required, Enum: s.Enum, GateOff: s.GateOff, Elem: asCustom(s.Elem, s.Keys), custom: true}
 	if s.Type == Quantity {
 		custom.Type = Any
 	}
@@ -86,6 +86,7 @@ func (s *Schema) withKeysOf(builtin *Schema) *Schema {
 		return s
 	}
 	copied := *s
+	copied.GateOff = builtin.GateOff // the Pods lose the field
 	if len(s.Keys) == 0 {
 		copied.Keys = builtin.Keys
 	}

@@ -6,6 +6,7 @@ import (
 	"iter"
 	"maps"
 	"slices"
+	"strings"
 
 	authenticationv1 "k8s.io/api/authentication/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
@@ -17,18 +18,22 @@ import (
 	"admitc.dev/admitc/compiler/internal/lists"
 	"admitc.dev/admitc/compiler/internal/prove/enumerate"
 	"admitc.dev/admitc/compiler/internal/prove/model"
-	"admitc.dev/admitc/compiler/internal/prove/place"
 	"admitc.dev/admitc/compiler/internal/prove/sample"
 	"admitc.dev/admitc/compiler/internal/prove/witness"
 	"admitc.dev/admitc/compiler/kube"
 	"admitc.dev/admitc/compiler/runtime/ir"
 )
 
-// workloadKinds are those that people create, the commonest first.
-var workloadKinds = []ir.Kind{
-	{Group: "apps", Kind: "Deployment"}, {Group: "batch", Kind: "CronJob"}, {Group: "apps", Kind: "StatefulSet"},
-	{Group: "apps", Kind: "DaemonSet"}, {Group: "batch", Kind: "Job"},
-}
+var (
+	podKind        = ir.Kind{Kind: "Pod"}
+	deploymentKind = ir.Kind{Group: "apps", Kind: "Deployment"}
+	replicaSetKind = ir.Kind{Group: "apps", Kind: "ReplicaSet"}
+	cronJobKind    = ir.Kind{Group: "batch", Kind: "CronJob"}
+	jobKind        = ir.Kind{Group: "batch", Kind: "Job"}
+
+	// workloadKinds are those that people create, the commonest first.
+	workloadKinds = []ir.Kind{deploymentKind, cronJobKind, {Group: "apps", Kind: "StatefulSet"}, {Group: "apps", Kind: "DaemonSet"}, jobKind}
+)
 
 // admitter runs the mutations and some policies, at the strictest level that any namespace has.
 func (l *linter) admitter(mutations []ir.Mutation, policies ...ir.Policy) *admit.Admitter {
@@ -38,7 +43,7 @@ func (l *linter) admitter(mutations []ir.Mutation, policies ...ir.Policy) *admit
 		levels.Default = strictness[max(slices.Index(strictness, levels.Default), slices.Index(strictness, override.Level))]
 	}
 	levels.Overrides = nil
-	admitter, err := admit.New(&ir.Program{Mutations: mutations, Policies: policies, Levels: levels}, l.model.Checked.Catalog)
+	admitter, err := admit.New(&ir.Program{Mutations: mutations, Policies: policies, Levels: levels, Providers: l.model.Checked.Providers}, l.model.Checked.Catalog)
 	if err != nil {
 		panic("lint: checked IR does not load: " + err.Error())
 	}
@@ -61,7 +66,7 @@ func (l *linter) warnOfDeniedChildren() {
 		if !slices.Contains(policy.Operations, ir.Create) || policy.Action != "" && policy.Action != ir.Deny || len(policy.Inventory) > 0 {
 			continue
 		}
-		if !l.findDeniedCompanion(policy) && mayTellChildren(policy) {
+		if !l.findDeniedCompanion(policy) && l.mayTellChildren(policy) {
 			l.findDeniedChild(policy)
 		}
 	}
@@ -72,28 +77,46 @@ func covers(policy check.Policy, kind ir.Kind) bool {
 }
 
 // mayTellChildren reports whether the policy judges a child, and looks at anything in which that differs from its owner.
-func mayTellChildren(policy check.Policy) bool {
-	if !covers(policy, ir.Kind{Kind: "Pod"}) && !covers(policy, ir.Kind{Group: "apps", Kind: "ReplicaSet"}) && !covers(policy, ir.Kind{Group: "batch", Kind: "Job"}) {
+func (l *linter) mayTellChildren(policy check.Policy) bool {
+	if !covers(policy, podKind) && !covers(policy, replicaSetKind) && !covers(policy, jobKind) {
 		return false
 	}
-	var reads []ir.Read
-	for _, r := range effects.MatchReads(ir.Kind{Kind: "Pod"}, policy.Match, policy.Exceptions...) {
+	return !lists.All(workloadKinds, func(kind ir.Kind) bool { return covers(policy, kind) }) || slices.ContainsFunc(readsOf(policy), mayDifferInChild) ||
+		slices.ContainsFunc(l.model.Scopes, func(ks *model.KindScope) bool {
+			return ks.Kind.IsPod && slices.ContainsFunc(stepsSeenBy(ks, &policy), isForPodsAlone)
+		})
+}
+
+func readsOf(policy check.Policy) (reads []ir.Read) {
+	for _, r := range effects.MatchReads(podKind, policy.Match, policy.Exceptions...) {
 		reads = append(reads, r.Read)
 	}
-	for _, c := range policy.Checks {
-		reads = append(reads, effects.Reads(c.When, c.Require, c.Violations)...)
+	return append(reads, effects.Reads(exprsOf(&policy)...)...)
+}
+
+func mayDifferInChild(r ir.Read) bool {
+	if r.Root != ir.VarObject {
+		return r.Root == ir.VarRequest
 	}
-	return !lists.All(workloadKinds, func(kind ir.Kind) bool { return covers(policy, kind) }) || slices.ContainsFunc(reads, func(r ir.Read) bool {
-		isOwn := r.Root == ir.VarObject && (len(r.Path) == 0 || r.Path[0].Field != "spec")
-		return isOwn && !r.Path.Overlaps(ir.Fields("metadata", "ownerReferences")) || r.Root == ir.VarRequest
+	if len(r.Path) == 0 || r.Path[0].Field != "spec" {
+		return !r.Path.Overlaps(ir.Fields("metadata", "ownerReferences"))
+	}
+	inSpec := r.Path[1:].Pattern()
+	return slices.ContainsFunc(kube.ChildGains, func(gained kube.Path) bool {
+		common := min(len(gained), len(inSpec))
+		return slices.Equal(inSpec[:common], gained[:common]) && (!r.Shallow || common == len(gained))
 	})
+}
+
+func isForPodsAlone(s *model.Step) bool {
+	return !slices.ContainsFunc(s.Owner().Rules, func(rule ir.Rule) bool { return rule.Kind.Overlaps(deploymentKind) })
 }
 
 // requestsFor samples requests for a kind that the policy matches, with values for what it and its Exceptions read.
 func (l *linter) requestsFor(policy check.Policy, kind ir.Kind) iter.Seq[*enumerate.Request] {
 	v := &enumerate.Survey{KindScope: l.model.NewScope(kind, ir.MainResource, nil), Guessing: true}
 	v.AddMatch(policy.Match)
-	for _, exception := range lists.Filter(policy.Exceptions, func(e ir.Exception) bool { return e.Kinds == nil && e.Operations == nil }) {
+	for _, exception := range lists.Filter(policy.Exceptions, isWritten) {
 		v.AddMatch(exception.Match)
 	}
 	for _, c := range policy.Checks {
@@ -103,28 +126,70 @@ func (l *linter) requestsFor(policy check.Policy, kind ir.Kind) iter.Seq[*enumer
 	return v.Space().FittingAmong(cases, policy.Match)
 }
 
-func (l *linter) findDeniedChild(policy check.Policy) {
-	admitter := l.admitter(l.mutations, policy.Policy)
+// isWritten leaves out the Exceptions that are derived for children and for UPDATE.
+func isWritten(e ir.Exception) bool {
+	return e.Operations == nil && !strings.HasSuffix(e.Name, "/children")
+}
+
+// workloadsFor yields workloads whose children the policy may deny, each with the request that it is made from.
+func (l *linter) workloadsFor(policy check.Policy) iter.Seq2[*enumerate.Request, sample.Object] {
 	uncovered := lists.Filter(workloadKinds, func(kind ir.Kind) bool { return !covers(policy, kind) })
-	for r := range l.requestsFor(policy, ir.Kind{Kind: "Pod"}) {
-		for _, kind := range append(slices.Clip(uncovered[:min(len(uncovered), 1)]), workloadKinds[:2]...) {
-			for _, onTemplate := range []bool{true, false} {
-				workload := l.workloadOf(kind, r.Written, onTemplate)
-				children := ask(admitter, r, workload).Children
-				if len(children) == 0 || len(children[0].Violations) == 0 {
-					continue
+	kinds := lists.Filter(workloadKinds, func(kind ir.Kind) bool {
+		return kind == deploymentKind || kind == cronJobKind || len(uncovered) > 0 && kind == uncovered[0] || slices.ContainsFunc(policy.Exceptions, func(e ir.Exception) bool {
+			return isWritten(e) && slices.ContainsFunc(e.Kinds, kind.Overlaps)
+		})
+	})
+	return func(yield func(*enumerate.Request, sample.Object) bool) {
+		for r := range l.requestsFor(policy, podKind) {
+			for _, kind := range kinds {
+				if !yield(r, l.workloadOf(kind, r.Written, true)) || !yield(r, l.workloadOf(kind, r.Written, false)) {
+					return
 				}
-				d := l.warnOnce(diag.ControllerFight, policy.Pos, policy.Name, "a %s can be admitted, and %s", kind.Kind, children[0])
-				d.Fix = "set children: Trust, so that what controllers make of a judged workload is not judged again"
-				if !covers(policy, kind) {
-					d.Fix = "match Workload and read pod or containers, so that the " + kind.Kind + " itself is denied"
-				} else if match := policy.Match; match.When != nil || match.LabelSelector != nil || match.Names != nil {
-					d.Fix = "judge pod.metadata, which a workload and its Pods have in common, and not the workload's own metadata or its sender"
-				}
-				attach(d, r, workload)
-				return
 			}
 		}
+		// A ReplicaSet or Job has fields beside its template, which it gets from its owner or as defaults.
+		for _, lineage := range [][2]ir.Kind{{deploymentKind, replicaSetKind}, {cronJobKind, jobKind}} {
+			child := l.model.Checked.Catalog.Lookup(lineage[1].Group, "", lineage[1].Kind)
+			if !covers(policy, lineage[1]) || !slices.ContainsFunc(readsOf(policy), func(r ir.Read) bool {
+				return len(r.Path) > 1 && r.Path[0].Field == "spec" && r.Path[1].Field != "template" && child.Schema.At(r.Path[:2].Pattern()) != nil
+			}) {
+				continue
+			}
+			for r := range l.requestsFor(policy, lineage[1]) {
+				owner, at := l.model.Checked.Catalog.Lookup(lineage[0].Group, "", lineage[0].Kind).Minimal(), []string{"spec"}
+				if lineage[0] == cronJobKind {
+					at = []string{"spec", "jobTemplate", "spec"}
+				}
+				owner["metadata"] = r.Written["metadata"]
+				if sample.With(owner, at, r.Written["spec"]); !yield(r, owner) {
+					return
+				}
+			}
+		}
+	}
+}
+
+func (l *linter) findDeniedChild(policy check.Policy) {
+	admitter := l.admitter(l.mutations, policy.Policy)
+	for r, workload := range l.workloadsFor(policy) {
+		children := ask(admitter, r, workload).Children
+		if len(children) == 0 || len(children[0].Violations) == 0 {
+			continue
+		}
+		kind := workloadKinds[slices.IndexFunc(workloadKinds, func(kind ir.Kind) bool { return kind.Kind == workload["kind"] })]
+		d := l.warnOnce(diag.ControllerFight, policy.Pos, policy.Name, "a %s can be admitted, and %s", kind.Kind, children[0])
+		switch match := policy.Match; {
+		case !covers(policy, kind) && children[0].Kind != podKind.Kind:
+			d.Fix = "match " + kind.Kind + " too, so that it is denied itself, and set children: Trust"
+		case !covers(policy, kind):
+			d.Fix = "match Workload and read pod or containers, so that the " + kind.Kind + " itself is denied"
+		case match.When != nil || match.LabelSelector != nil || match.Names != nil:
+			d.Fix = "judge pod.metadata, which a workload and its Pods have in common, and not the workload's own metadata or its sender"
+		default:
+			d.Fix = "set children: Trust, so that what controllers make of a judged workload is not judged again"
+		}
+		attach(d, r, workload)
+		return
 	}
 }
 
@@ -174,42 +239,6 @@ func (l *linter) findDeniedCompanion(policy check.Policy) bool {
 		}
 	}
 	return false
-}
-
-// warnOfLostPods looks for a mutation that changes a label of a Pod, by which its owner may select it.
-func (l *linter) warnOfLostPods() {
-	for _, ks := range l.model.Scopes {
-		if !ks.Name.Covers("", "Pod") || ks.Subresource != ir.MainResource {
-			continue
-		}
-		for _, s := range ks.Create.Steps {
-			if slices.ContainsFunc(s.AllWrites, func(w *model.Write) bool { return w.Verb != effects.Fills && w.Path.Overlaps(place.LabelsPath) }) {
-				l.findLostPod(s)
-			}
-		}
-	}
-}
-
-func (l *linter) findLostPod(s *model.Step) {
-	admitter := l.admitter([]ir.Mutation{s.Owner().Mutation.Mutation})
-	v := &enumerate.Survey{KindScope: l.model.NewScope(ir.Kind{Kind: "Pod"}, ir.MainResource, nil), Guessing: true}
-	v.AddStep(s)
-	for r := range v.Space().Fitting(s.Rule.Match) {
-		// The keys may be computed, so those that the step adds are given another value first.
-		pod := ir.Clone(r.Written)
-		for key := range (ir.Value{Const: ask(admitter, r, r.Written).Object}).Part("metadata", "labels").Fields() {
-			if (ir.Value{Const: pod}).Part("metadata", "labels", key).IsAbsent() {
-				sample.With(pod, []string{"metadata", "labels", key}, "own")
-			}
-		}
-		workload := l.workloadOf(workloadKinds[0], pod, true)
-		if children := ask(admitter, r, workload).Children; len(children) > 0 && children[0].LeavesSelector {
-			d := l.warnOnce(diag.ControllerFight, s.Position(), s.Name(), "%s can take a Pod out of its owner's selector, and the owner then makes Pods without end", s.Name())
-			d.Fix = "use default, which leaves the owner's own label alone; or match only Pods without an owner, with when: '!has(object.metadata.ownerReferences)'"
-			attach(d, r, workload)
-			return
-		}
-	}
 }
 
 // attach gives a warning an object as its witness, in the namespace and from the user of the request.

@@ -1,7 +1,6 @@
 package lint
 
 import (
-	"fmt"
 	"slices"
 	"strings"
 
@@ -9,20 +8,15 @@ import (
 	"admitc.dev/admitc/compiler/effects"
 	"admitc.dev/admitc/compiler/internal/check"
 	"admitc.dev/admitc/compiler/internal/lists"
-	"admitc.dev/admitc/compiler/internal/prove/model"
-	"admitc.dev/admitc/compiler/kube"
 	"admitc.dev/admitc/compiler/runtime/ir"
 )
 
-// warnOfUnseen finds the rules about what admission never sees, or the server drops.
+// warnOfUnseen finds the rules about what admission never sees.
 func (l *linter) warnOfUnseen() {
 	for _, m := range l.model.Mutations {
 		kinds := make([]ir.Kind, len(m.Rules))
 		for i, rule := range m.Rules {
 			kinds[i] = rule.Kind
-			for _, step := range rule.Create {
-				l.warnOfGate(m, m.Kinds[i], &step)
-			}
 		}
 		l.warnOfUnseenKinds(m.Name, m.Pos, kinds)
 	}
@@ -40,9 +34,13 @@ func (l *linter) writtenPolicies() []check.Policy {
 	return lists.Filter(l.model.Checked.Policies, func(p check.Policy) bool { return !p.Generated && !slices.Contains(p.On, ir.Scale) })
 }
 
+func (l *linter) hasWarned(code diag.Code, pos diag.Pos) bool {
+	return slices.ContainsFunc(l.List, func(d *diag.Diagnostic) bool { return d.Code == code && d.Pos == pos })
+}
+
 // warnOnce makes a warning, or returns a spare one if that place has one of the code already.
 func (l *linter) warnOnce(code diag.Code, pos diag.Pos, name, format string, args ...any) *diag.Diagnostic {
-	if slices.ContainsFunc(l.List, func(d *diag.Diagnostic) bool { return d.Code == code && d.Pos == pos }) {
+	if l.hasWarned(code, pos) {
 		return &diag.Diagnostic{}
 	}
 	d := l.Warnf(code, pos, format, args...)
@@ -54,17 +52,6 @@ func (l *linter) warnOfUnseenKinds(name string, pos diag.Pos, kinds []ir.Kind) {
 	if len(kinds) > 0 && lists.All(kinds, func(k ir.Kind) bool { return ir.NeverAdmitted(k.Group, k.Kind) }) {
 		l.warnOnce(diag.Ineffective, pos, name, "%s matches no request: the API server does not send a %s through admission", name, kinds[0].Kind).
 			Fix = "restrict who may write that kind with RBAC"
-	}
-}
-
-func (l *linter) warnOfGate(m *model.Mutation, kind *kube.Kind, step *ir.Step) {
-	target := l.model.Checked.Settings.Kubernetes
-	for _, w := range lists.Filter(effects.Writes(step), effects.Write.Creates) {
-		if gate := kind.GateOff(w.Path.Pattern(), target); gate != nil {
-			l.warnOnce(diag.Ineffective, m.PartPos(step.Index), m.Name, "Kubernetes %s drops the %s that %s writes, unless the feature gate %s is on",
-				target, gate.Path[len(gate.Path)-1], m.Name, gate.Name).
-				Fix = fmt.Sprintf("it is on by default from %s; if you have turned it on, accept this warning", gate.Since)
-		}
 	}
 }
 
