@@ -133,15 +133,12 @@ func (a *analysis) test(shape Shape) {
 	a.noteTested(shape, true)
 }
 
-// typeOf accounts for a value's type. The inventory keeps the type of whatever it keeps
-// the presence of, where a mutation could change the type of a part of the request.
+// typeOf accounts for a value's type. That follows from its presence where the schema fixes it,
+// and in the inventory, which keeps the type of whatever it keeps the presence of.
 func (a *analysis) typeOf(shape Shape) {
-	isStored := func(p Place) bool { return p.Root == ir.VarInventory }
-	if len(shape.Places) == 0 || slices.ContainsFunc(shape.Places, func(p Place) bool { return !isStored(p) }) {
-		a.read(shape)
-		return
+	for _, p := range shape.Places {
+		a.record([]Place{p}, p.Root == ir.VarInventory || p.Schema.IsAlwaysCollection())
 	}
-	a.record(shape.Places, true)
 	a.read(Shape{Elements: shape.Elements, Members: shape.Members})
 }
 

@@ -76,6 +76,17 @@ func (c *checker) brokenGlass(kinds []kind, subject *celast.Node, on []string) [
 	return []ir.Exception{{Name: "break-glass", Match: ir.Match{When: totalExpr(broken)}}}
 }
 
+// judgeOnceUnannotated keeps existing: Allow from passing the UPDATE that removes the annotation.
+// The stored object was never judged, and a workload's new Pods would be.
+func (c *checker) judgeOnceUnannotated(compiled *ir.Policy, kinds []kind) {
+	wasJudged := celast.Not(reasonIn(c.holderOf(celast.Ident(ir.VarOldObject), kinds)).Call("hasValue"))
+	for _, condition := range []**ir.Expr{&compiled.Unchanged, &compiled.FastPath.Untouched} {
+		if *condition != nil {
+			*condition = totalExpr(celast.And((*condition).Tree(), wasJudged), (*condition).Reads...)
+		}
+	}
+}
+
 // guardBreakGlass adds the two policies that the annotation needs: one says who may
 // use it, and the other puts each use into the audit log.
 func (c *checker) guardBreakGlass() {

@@ -25,6 +25,7 @@ func (p *policy) exemptions(compiled *ir.Policy, at *exprContext, written *appli
 	broken := p.brokenGlass(kinds, subject, compiled.On)
 	if broken != nil {
 		*at.compiled = append(*at.compiled, subject)
+		p.judgeOnceUnannotated(compiled, kinds)
 	}
 	return slices.Concat(p.trustedChildren(kinds), p.windingDown(compiled, at), broken)
 }
