@@ -126,6 +126,8 @@ func Companions() []Companion {
 		{service, made("v1", "Endpoints", "example", ControllerUser("endpoint-controller"), nil)},
 		{service, made("discovery.k8s.io/v1", "EndpointSlice", "example-x2x4z", ControllerUser("endpointslice-controller"),
 			object{"addressType": "IPv4", "metadata": object{"labels": object{"kubernetes.io/service-name": "example"}}})},
+		{service, made("networking.k8s.io/v1", "IPAddress", "192.0.2.1", APIServerUser,
+			object{"spec": object{"parentRef": object{"resource": "services", "namespace": "default", "name": "example"}}})},
 		{node, made("coordination.k8s.io/v1", "Lease", "example", "system:node:example", object{"metadata": object{"namespace": "kube-node-lease"}})},
 		{node, made("storage.k8s.io/v1", "CSINode", "example", "system:node:example", object{"spec": object{}})},
 	}

@@ -40,6 +40,9 @@ const (
 	systemAccounts    = "system:serviceaccount:kube-system:"
 )
 
+// APIServerUser sends the requests that the API server makes of itself.
+const APIServerUser = "system:apiserver"
+
 // ControllerUser returns the user name of the controller with that service account.
 func ControllerUser(account string) string { return systemAccounts + account }
 

@@ -14,11 +14,12 @@ import (
 
 // This file has what lets a cluster heal while the runtime is down.
 
-// vitalKinds are those without which nodes cannot join, leaders cannot be elected
-// and nobody can see why. The two Events are one resource.
+// vitalKinds are those without which nodes cannot join, leaders cannot be elected, no Service
+// gets an address, and nobody can see why. The two Events are one resource.
 var vitalKinds = [][]ir.Kind{
 	{{Kind: "Node"}},
 	{{Group: "coordination.k8s.io", Kind: "Lease"}},
+	{{Group: "networking.k8s.io", Kind: "IPAddress"}},
 	{{Kind: "Event"}, {Group: "events.k8s.io", Kind: "Event"}},
 }
 

@@ -94,6 +94,10 @@ func (o *Own) addEmitted(group, kind, name string, namespaced bool, content fiel
 		test = celast.And(test, same("roleRef"), same("subjects"))
 	case "Service":
 		test = celast.And(test, celast.Snippet(`subject.?spec.?type.orValue("ClusterIP") == "ClusterIP" && !subject.?spec.?externalIPs.hasValue()`))
+		// From Kubernetes 1.33 the server stores a Service's address as an object, which passes admission too.
+		o.add("networking.k8s.io", "IPAddress", false, false, celast.Snippet(
+			`request.userInfo.?username.orValue("") == _0 && subject.?spec.?parentRef.?namespace.orValue("") == _1 && subject.?spec.?parentRef.?name.orValue("") == _2`,
+			celast.Literal(kube.APIServerUser), celast.Literal(o.namespace), celast.Literal(name)))
 		o.add("", "Endpoints", true, true, named(name))
 		o.add("discovery.k8s.io", "EndpointSlice", true, true, ownedBy("Service", celast.Snippet("owner.name == _0", celast.Literal(name))))
 	case "Certificate":
