@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"admitc.dev/admitc/compiler/celast"
+	"admitc.dev/admitc/compiler/runtime/ir"
 	"admitc.dev/admitc/lower/internal/celgen"
 )
 
@@ -30,7 +31,9 @@ func (p *pass) patch() *node {
 	}
 	patch := celast.Sum(terms...)
 	if len(terms) > maxTerms {
-		patch = p.splitPatch()
+		patch = p.splitPatch(maxTerms)
+	} else if first := slices.IndexFunc(terms, copiesList); p.operation == ir.Update && first >= 0 && slices.ContainsFunc(terms[first+1:], copiesList) {
+		patch = p.splitPatch(1) // One restored list may lie in another, and to copy both can cost more than an expression may.
 	}
 	patch = p.optimise(celast.If(celast.Equals(p.changeCount(), celast.Literal(0)), skip, patch))
 	if len(p.fallible) == 0 {
@@ -41,14 +44,14 @@ func (p *pass) patch() *node {
 	return patch.Commented("Mutations that can fail: " + strings.Join(slices.Compact(p.fallible), ", "))
 }
 
-// splitPatch spreads the patch over variables. Those cannot hold a JSONPatch, so
-// an operation is a list of its parts there.
-func (p *pass) splitPatch() *node {
+// splitPatch spreads the patch over variables of so many terms. Those cannot hold a
+// JSONPatch, so an operation is a list of its parts there.
+func (p *pass) splitPatch(each int) *node {
 	terms := p.terms(func(op, path, value *node) *node {
 		return celast.List(celgen.AsDyn(op), celgen.AsDyn(path), celast.Dyn(value))
 	})
 	var parts []*node
-	for part := range slices.Chunk(terms, maxTerms) {
+	for part := range slices.Chunk(terms, each) {
 		parts = append(parts, p.define("", fmt.Sprint("patch ", len(parts)+1), "", celast.Sum(part...)))
 	}
 	return celast.Snippet(`_0.map(p, JSONPatch{op: p[0], path: p[1], value: p[2]})`, celast.Sum(parts...))

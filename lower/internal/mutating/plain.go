@@ -87,8 +87,19 @@ func deepCopy(value *node, schemas []*kube.Schema, depth int) *node {
 		copied := celgen.Over(celast.If(isList, value, celast.Dyn(celast.List(value))), "map", "v", func(item *node) *node {
 			return deepCopy(item, distinct(slices.Concat(items, others)), depth-1)
 		})
-		return celgen.Let("copies", copied, func(copied *node) *node { return celast.If(isList, copied, copied.Index(celast.Literal(0))) })
+		copied = celgen.Let("copies", copied, func(copied *node) *node { return celast.If(isList, copied, copied.Index(celast.Literal(0))) })
+		// Most values are strings, and each of those lists has a cost.
+		return celast.If(celast.Snippet("type(_0) == string", value), value, celast.Dyn(copied))
 	})
+}
+
+// copiesList reports whether deepCopy has put the copy of a list into an expression.
+func copiesList(n *node) (found bool) {
+	n.Walk(func(part *node) bool {
+		found = found || part.IsIdent("list")
+		return !found
+	})
+	return found
 }
 
 func distinct(schemas []*kube.Schema) []*kube.Schema {
