@@ -88,8 +88,10 @@ func TestDocumentsKeepGatekeepersMeaning(t *testing.T) {
 	eachFixture(t, func(t *testing.T, f fixture) {
 		sources := []spec.Source{f.gatekeeper, f.own}
 		program, diags := compiler.Compile(sources, compiler.Options{})
-		// Constraints that deny every ConfigMap, or Pods alone, are meant here.
-		checkDiagnostics(t, sources, slices.DeleteFunc(diags, func(d *diag.Diagnostic) bool { return d.Severity == diag.Warning && d.Code == diag.ControllerFight }))
+		// Constraints that deny every ConfigMap, or Pods alone, are meant here, and so are mutators that some objects do not survive.
+		checkDiagnostics(t, sources, slices.DeleteFunc(diags, func(d *diag.Diagnostic) bool {
+			return d.Severity == diag.Warning && (d.Code == diag.ControllerFight || d.Code == diag.InvalidResult)
+		}))
 		for _, r := range f.requests {
 			if difference := r.tryOn(t, program); difference != "" {
 				t.Errorf("%s (-want +got):\n%s", r.Name, difference)
