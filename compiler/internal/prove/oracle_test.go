@@ -204,6 +204,14 @@ func putsBack(first, second, stored any) bool {
 		}
 		return true
 	}
+	if isList { // each item is there as often as before, or as in the stored list
+		return !slices.ContainsFunc(slices.Concat(aItems, bItems), func(item any) bool {
+			count := func(items []any) int {
+				return len(filter(items, func(other any) bool { return ir.Equal(item, other) }))
+			}
+			return count(bItems) != count(aItems) && count(bItems) != count(cItems)
+		})
+	}
 	return isMap && !slices.ContainsFunc(keysOf(a, b), func(name string) bool { return !putsBack(a[name], b[name], c[name]) })
 }
 
