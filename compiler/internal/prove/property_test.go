@@ -55,6 +55,23 @@ func TestVerdictsAgreeWithBruteForce(t *testing.T) {
 	}
 }
 
+// On UPDATE, only the key of the item that is kept has the lookup.
+func TestAKeptItemIsFoundThroughItsLookup(t *testing.T) {
+	s, ok := newSubject(t, specgen.Set{Kind: "RoleBinding", Text: `{apiVersion: admitc.dev/v1, kind: Mutation, metadata: {name: owners}, spec: {
+  match: {kinds: [RoleBinding]},
+  steps: [{remove: subjects, values: [{kind: Group, name: v}]},
+    {add: subjects, values: [{kind: Group, name: {$lookup: {provider: directory, key: request.namespace, failurePolicy: Ignore}}}], onUpdate: Keep}]}}
+` + specgen.Provider})
+	if !ok {
+		t.Fatal("the checker refuses the set")
+	}
+	program, problems := prove.ProveWith(s.checked, lemma.All())
+	if program == nil {
+		t.Fatal(problems)
+	}
+	s.requireSound(program, lemma.All())
+}
+
 func seeds() iter.Seq[uint64] {
 	return func(yield func(uint64) bool) {
 		for seed := *firstSeed; seed < *firstSeed+*setCount && yield(seed); seed++ {

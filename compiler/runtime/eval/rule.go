@@ -86,11 +86,25 @@ func (r *rule) newScript(steps []ir.Step) (script, error) {
 		for _, edit := range given.Edits {
 			s.steps[i].computed = append(s.steps[i].computed, edit.Exprs()...)
 			s.steps[i].newItems = append(s.steps[i].newItems, newItemOf(&edit))
-			edit.Value.Walk(func(part ir.Value) { s.steps[i].looksUp = s.steps[i].looksUp || part.Lookup != nil })
+			s.steps[i].looksUp = s.steps[i].looksUp || looksUp(&edit)
 		}
 		s.looksUp = s.looksUp || s.steps[i].looksUp
 	}
 	return s, nil
+}
+
+// looksUp looks at the keys of the edit's path too: one that restores an item has no value.
+func looksUp(edit *ir.Edit) (found bool) {
+	visit := func(part ir.Value) { found = found || part.Lookup != nil }
+	edit.Value.Walk(visit)
+	for _, segment := range edit.Path {
+		if segment.Items != nil {
+			for _, key := range segment.Items.Where {
+				key.Value.Walk(visit)
+			}
+		}
+	}
+	return found
 }
 
 // checkStep refuses what this evaluator would otherwise have to guess at.
