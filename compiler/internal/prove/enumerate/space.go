@@ -115,18 +115,12 @@ func (v *Survey) keepsItemsApart(list ir.Path) bool {
 	if place.FirstItem(list) > 0 || v.update && v.isGated || slices.ContainsFunc(v.searched, isItem) {
 		return false
 	}
-	var moves, adds, mayFail bool
-	for _, s := range v.members {
-		if (s.Pass.Operation == ir.Update) != v.update {
-			continue
-		}
-		mayFail = mayFail || len(s.Each) > 0 && s.Each.Overlaps(list) && s.MayFail()
-		for _, w := range lists.Filter(s.AllWrites, func(w *model.Write) bool { return isItem(w.Path) }) {
-			moves, adds = moves || !w.Creates() || w.Restores() || w.Edit.First, adds || w.Appends(list)
-		}
-	}
-	// An item that is added only because the case lacks it could have the request denied.
-	return !moves && (!adds || !mayFail)
+	// An item that is added only because the case lacks it could have the request denied, or seem to override a step.
+	return lists.All(v.members, func(s *model.Step) bool {
+		return (s.Pass.Operation == ir.Update) != v.update || !slices.ContainsFunc(s.AllWrites, func(w *model.Write) bool {
+			return isItem(w.Path) && (!w.Creates() || w.Restores() || w.Appends(list))
+		})
+	})
 }
 
 // parts returns the sizes of the dimensions, once for each item that is tried apart, with the others absent.
