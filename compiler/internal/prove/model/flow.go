@@ -53,7 +53,11 @@ func (w *Write) ComesLate(r *Read) bool {
 // ReplacesAllOf reports whether the write, if it is made, replaces all that the reader wrote.
 func (w *Write) ReplacesAllOf(r *Read) bool {
 	return w.Verb == effects.Sets && !w.Restores() && len(w.Step.Each) <= r.Shared() && !w.Step.maySkipLookup() &&
-		lists.All(r.Step.AllWrites, func(own *Write) bool { return place.Covers(w.Path, own.Path, r.Shared()) })
+		lists.All(r.Step.AllWrites, func(own *Write) bool {
+			// An item that is removed comes back at the end, and not where it was.
+			moves := own.Verb == effects.Removes && len(own.Path) == len(w.Path) && place.FinalItems(own.Path) != nil
+			return !moves && place.Covers(w.Path, own.Path, r.Shared())
+		})
 }
 
 // KeepsPresence reports whether the read only asks if a place has a value, and the write only replaces one that is there.
