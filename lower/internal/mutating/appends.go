@@ -19,7 +19,7 @@ func (u unit) appendedKeys() []ir.Key {
 	keys := u.inside()[0].Items.Where
 	for _, key := range keys {
 		own := edit.Value.Part(key.Field...)
-		if key.Stored != nil || !key.Value.IsConst() || !(own.IsConst() || own.IsAbsent()) || !key.MayHold(edit.Value) {
+		if key.Stored != nil || !key.Value.IsConst() || !own.IsConst() && !own.IsAbsent() || !key.MayHold(edit.Value) {
 			return nil
 		}
 	}

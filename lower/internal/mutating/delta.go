@@ -140,7 +140,7 @@ func (s *stage) defineChain(d *delta, links []link) {
 			if a.rule.matchMayFail() {
 				s.check(a.runs)
 			}
-			if a.stepper.mayFail() {
+			if a.mayFail() {
 				s.check(next)
 			}
 		}

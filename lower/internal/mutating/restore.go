@@ -102,7 +102,7 @@ func (l lists) formerPlace(identity []ir.KeyField) *node {
 // most UPDATEs the work of placing items in lists.
 func (d *delta) unlessAsStored(changes *node) *node {
 	doesMore := func(a action) bool {
-		return a.stepper.mayFail() || a.rule.matchMayFail() || slices.ContainsFunc(a.edits, func(edit ir.Edit) bool { return !edit.Op.Restores() })
+		return a.mayFail() || a.rule.matchMayFail() || slices.ContainsFunc(a.edits, func(edit ir.Edit) bool { return !edit.Op.Restores() })
 	}
 	if slices.ContainsFunc(d.actions, doesMore) {
 		return changes
