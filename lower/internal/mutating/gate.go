@@ -102,14 +102,14 @@ func (g *gates) affecting(paths []ir.Path) []rule {
 		for _, step := range slices.Backward(r.steps) {
 			if inBaseline(&r, step) && needed.Overlaps(cellsOf(step)...) {
 				steps = append(steps, step)
-				need(readsOf(step))
+				need(g.stepNeeds(step))
 				needed.markCells(steps[len(steps)-1:])
 			}
 		}
 		if slices.Reverse(steps); len(steps) > 0 {
 			r.steps = steps
 			rules = append(rules, r)
-			need(matchReads(r.Rule))
+			need(g.matchNeeds(r.Rule))
 		}
 	}
 	slices.Reverse(rules)

@@ -29,7 +29,7 @@ type pass struct {
 
 func (p *pass) run(rules []rule) {
 	p.verdicts = map[*rule]verdicts{}
-	for _, tasks := range schedule(rules, p.isComparedWhole) {
+	for _, tasks := range p.schedule(rules, p.isComparedWhole) {
 		stage := p.newStage(p.result())
 		for _, t := range tasks {
 			switch {

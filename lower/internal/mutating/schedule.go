@@ -1,8 +1,10 @@
 package mutating
 
 import (
+	"cmp"
 	"slices"
 
+	"admitc.dev/admitc/compiler/celast"
 	"admitc.dev/admitc/compiler/effects"
 	"admitc.dev/admitc/compiler/runtime/ir"
 )
@@ -31,7 +33,7 @@ type scheduler struct {
 }
 
 // schedule gives each rule for which alone holds stages in which no other rule writes.
-func schedule(rules []rule, alone func(*rule) bool) [][]task {
+func (t *target) schedule(rules []rule, alone func(*rule) bool) [][]task {
 	var s scheduler
 	for i := range rules {
 		rule := &rules[i]
@@ -39,9 +41,9 @@ func schedule(rules []rule, alone func(*rule) bool) [][]task {
 		if isAlone {
 			s.open = len(s.stages)
 		}
-		matched := s.place(task{rule: rule}, 0, matchReads(rule.Rule))
+		matched := s.place(task{rule: rule}, 0, t.matchNeeds(rule.Rule))
 		for _, step := range rule.steps {
-			units, reads := unitsOf(step), readsOf(step)
+			units, reads := unitsOf(step), t.stepNeeds(step)
 			if !rule.isRecheck {
 				s.place(task{rule: rule, step: step, units: units}, matched, reads)
 			}
@@ -139,6 +141,41 @@ func readsOf(step *ir.Step) []ir.Read {
 	return objectReads(slices.DeleteFunc(effects.StepReads(step), func(read effects.Read) bool {
 		return read.Use == effects.ForPosition || read.Item > len(step.Each)
 	}))
+}
+
+// matchNeeds is matchReads, with the maps without which the match fails.
+func (t *target) matchNeeds(r *ir.Rule) []ir.Read {
+	return append(matchReads(r), t.neededMaps(r.Match.When)...)
+}
+
+// stepNeeds is readsOf, with the maps without which the step fails.
+func (t *target) stepNeeds(step *ir.Step) []ir.Read {
+	return append(readsOf(step), t.neededMaps(step.Exprs()...)...)
+}
+
+// neededMaps returns the maps in which expressions select a field without a test. Writing any other field there creates the map.
+func (t *target) neededMaps(exprs ...*ir.Expr) (maps []ir.Read) {
+	for _, expr := range exprs {
+		if expr == nil || expr.Total {
+			continue
+		}
+		selected := map[string]bool{}
+		expr.Tree().Walk(func(n *node) bool {
+			if field, isNamed := n.Field(); !n.Optional && (isNamed || n.Kind == celast.IndexKind) {
+				selected[cmp.Or(field, ir.Any)] = true
+			}
+			return true
+		})
+		for _, read := range expr.Reads {
+			for i := 1; i < len(read.Path) && read.Root == ir.VarObject; i++ {
+				inMap := read.Path[i-1].Items == nil && read.Path[i].Items == nil
+				if inMap && (selected[read.Path[i].Field] || selected[ir.Any]) && !t.alwaysPresent(read.Path[:i].Pattern()) {
+					maps = append(maps, ir.Read{Root: ir.VarObject, Path: read.Path[:i]})
+				}
+			}
+		}
+	}
+	return maps
 }
 
 func objectReads(all []effects.Read) (reads []ir.Read) {

@@ -47,6 +47,11 @@ func (p *pass) addStep(t task, to *stage) {
 	if s.runs = p.name(t.rule, "runs", "whether it runs", s.due()); s.runs.IsBool(false) {
 		return
 	}
+	if first := t.units[0]; first.isColumn && !s.typed() { // a macro would walk a map too, by its keys
+		isList := celast.If(celast.Snippet(isListOrAbsent, celgen.Get(to.input, first.outer...)), celgen.True, celgen.Fail(notAList))
+		s.runs = p.name(t.rule, s.label("runs"), s.comment("whether it runs"), celast.If(s.runs, isList, celgen.False))
+		p.check(s.runs)
+	}
 	if s.mayFail() || t.rule.matchMayFail() {
 		p.fallible = append(p.fallible, t.rule.mutations...)
 	}
@@ -165,6 +170,9 @@ func (s *stepper) enter(from cursor, fields []string, items *ir.Items, index, it
 // items further down the path.
 func (s *stepper) walk(from cursor, fields []string, path ir.Path, list *node) *node {
 	inner, rest := leadingFields(path[1:])
+	if !s.typed() {
+		list = checked(list, isListOrAbsent, notAList)
+	}
 	return celgen.Let("items", list, func(list *node) *node {
 		edited := mapIndexed(list, func(index, item *node) *node {
 			at := s.enter(from, fields, path[0].Items, index, item, func(version *node) *node {
