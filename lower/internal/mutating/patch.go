@@ -32,7 +32,7 @@ func (p *pass) patch() *node {
 	patch := celast.Sum(terms...)
 	if len(terms) > maxTerms {
 		patch = p.splitPatch(maxTerms)
-	} else if first := slices.IndexFunc(terms, copiesList); p.operation == ir.Update && first >= 0 && slices.ContainsFunc(terms[first+1:], copiesList) {
+	} else if p.operation == ir.Update && p.copiedLists() > 1 {
 		patch = p.splitPatch(1) // One restored list may lie in another, and to copy both can cost more than an expression may.
 	}
 	patch = p.optimise(celast.If(celast.Equals(p.changeCount(), celast.Literal(0)), skip, patch))

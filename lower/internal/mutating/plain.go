@@ -93,13 +93,18 @@ func deepCopy(value *node, schemas []*kube.Schema, depth int) *node {
 	})
 }
 
-// copiesList reports whether deepCopy has put the copy of a list into an expression.
-func copiesList(n *node) (found bool) {
-	n.Walk(func(part *node) bool {
-		found = found || part.IsIdent("list")
-		return !found
-	})
-	return found
+// copiedLists counts the cells from which the patch copies a list of objects.
+func (p *pass) copiedLists() (count int) {
+	for _, s := range p.stages {
+		for _, d := range s.cells.below() {
+			item, _ := p.facts.Schema.At(d.path().Pattern()).Items()
+			onlyAppends := d.appended == 1 || d.appended > 1 && !d.isColumn
+			if p.typed() && p.version >= typedValuesSince && item != nil && item.Type == kube.Object && !onlyAppends {
+				count++
+			}
+		}
+	}
+	return count
 }
 
 func distinct(schemas []*kube.Schema) []*kube.Schema {
