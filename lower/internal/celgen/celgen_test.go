@@ -120,7 +120,7 @@ func TestTextRefusesWhatTheServerWouldAndNamesItsOwner(t *testing.T) {
 	for i := range terms {
 		terms[i] = celast.Literal("a")
 	}
-	if _, err := celgen.Text("sum", celgen.Sum(terms...)); err != nil {
+	if _, err := celgen.Text("sum", celast.Sum(terms...)); err != nil {
 		t.Errorf("Sum is too deep: %v", err)
 	}
 	for owner, n := range map[string]*celast.Node{"deep": celast.Add(terms...), "long": celast.Literal(strings.Repeat("a", 100_000))} {

@@ -160,19 +160,6 @@ func Then(first *Node, total bool, second *Node) *Node {
 // Fail is an expression that fails with the text. CEL has no better way to raise an error.
 func Fail(text string) *Node { return celast.Snippet(`dyn({})[_0]`, celast.Literal(text)) }
 
-// Sum joins lists or strings with +, in a tree that is shallow however many they are.
-func Sum(terms ...*Node) *Node {
-	const run = 32
-	if len(terms) <= run {
-		return celast.Add(terms...)
-	}
-	var sums []*Node
-	for part := range slices.Chunk(terms, run) {
-		sums = append(sums, celast.Add(part...))
-	}
-	return Sum(sums...)
-}
-
 // AsDyn gives the node the type dyn, and adds nothing where its form shows that it has it.
 func AsDyn(n *Node) *Node {
 	if isDyn(n) {

@@ -83,7 +83,7 @@ func (s *stage) defineDeltas() {
 
 // defineDirectly computes only the values that change.
 func (s *stage) defineDirectly(d *delta, l link) {
-	differs := func(index, value *node) *node { return celgen.Differ(value, s.placeAt(d.cell, index).value()) }
+	differs := s.differsFromInput(d.cell)
 	if l.appends() {
 		d.appended = len(l)
 		differs = func(_, items *node) *node { return celast.Not(isEmpty(items)) }
@@ -112,6 +112,10 @@ func (s *stage) defineDirectly(d *delta, l link) {
 	}
 	d.variable = l.define(changes)
 	s.note(l[0], anyChanged([]*delta{d}, nil))
+}
+
+func (s *stage) differsFromInput(c cell) func(index, value *node) *node {
+	return func(index, value *node) *node { return celgen.Differ(value, s.placeAt(c, index).value()) }
 }
 
 // keepWhere filters the values of a delta, if that is needed.
@@ -152,6 +156,6 @@ func (s *stage) defineChain(d *delta, links []link) {
 	if !d.isColumn {
 		previous = celast.List(previous)
 	}
-	differs := func(index, value *node) *node { return celgen.Differ(value, s.placeAt(d.cell, index).value()) }
-	d.variable = s.define("", s.prefix+"new "+d.name(), "What the steps above change in "+d.path().String(), d.unlessAsStored(keepWhere(d.cell, previous, true, differs)))
+	changes := d.unlessAsStored(keepWhere(d.cell, previous, true, s.differsFromInput(d.cell)))
+	d.variable = s.define("", s.prefix+"new "+d.name(), "What the steps above change in "+d.path().String(), changes)
 }

@@ -40,7 +40,7 @@ func (b batch) denyTogether(validations []validation, variables *variables, deni
 	first.Name = b.name
 	return append(validations, validation{
 		policy: &first, passes: all, static: heading(&first) + "one of the policies is violated",
-		text: celast.If(all, celast.Literal(""), fairShares(celgen.Sum(texts...))),
+		text: celast.If(all, celast.Literal(""), fairShares(celast.Sum(texts...))),
 	})
 }
 

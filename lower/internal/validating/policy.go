@@ -215,7 +215,7 @@ func (t *translator) allOffenders(checks []ir.Check) *celast.Node {
 		}
 		lists = append(lists, offenders)
 	}
-	return celgen.Sum(lists...)
+	return celast.Sum(lists...)
 }
 
 // isOn tests that the request, which is for one of the possible parts of a resource, is for one of the wanted.
