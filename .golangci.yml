@@ -19,7 +19,6 @@ linters:
     - makezero
     - misspell
     - nilnesserr
-    - nolintlint
     - reassign
     - revive
     - unconvert
@@ -30,9 +29,6 @@ linters:
   settings:
     gocritic:
       disabled-checks: [appendAssign] # append(slices.Clip(path), name) is how paths are extended
-    nolintlint:
-      require-explanation: true
-      require-specific: true
     revive:
       rules:
         - name: context-as-argument
@@ -49,6 +45,10 @@ linters:
         - name: var-naming
   exclusions:
     presets: [std-error-handling] # Close, Flush, print and the like
+    # Exclusions stand here and not in nolint comments. The cache is shared between checkouts,
+    # and looks for such a comment in the one that filled it, which may be gone.
+    rules:
+      - {linters: [staticcheck], path: kustomize/unapplied\.go, text: SA1019} # repositories still use the deprecated fields
 
 issues:
   max-issues-per-linter: 0

@@ -74,7 +74,7 @@ func Snippet(text string, holes ...*Node) *Node {
 	for i, hole := range holes {
 		fillings[fmt.Sprint("_", i)] = hole
 	}
-	return Substitute(parsed.(*Node), fillings) //nolint:forcetypeassert // nothing else is stored
+	return Substitute(parsed.(*Node), fillings) // nothing else is stored
 }
 
 type converter struct {

@@ -142,7 +142,7 @@ func (r *policyReport) name() types.NamespacedName {
 }
 
 func (r *policyReport) digest() [sha256.Size]byte {
-	content, _ := json.Marshal(policyReport{Scope: r.Scope, Results: r.Results, Summary: r.Summary}) //nolint:errchkjson // strings and numbers always encode
+	content, _ := json.Marshal(policyReport{Scope: r.Scope, Results: r.Results, Summary: r.Summary}) // strings and numbers always encode
 	return sha256.Sum256(content)
 }
 

@@ -45,7 +45,6 @@ func transforms(k *types.Kustomization) bool {
 	return k.NamePrefix+k.NameSuffix+k.Namespace != "" || len(k.CommonAnnotations)+len(k.Components)+len(k.Transformers)+len(k.Labels) > 0 || patches(k)
 }
 
-//nolint:staticcheck // repositories still use the deprecated fields
 func patches(k *types.Kustomization) bool {
 	return len(k.Patches)+len(k.PatchesStrategicMerge)+len(k.PatchesJson6902)+len(k.Replacements)+len(k.Vars) > 0
 }
@@ -145,7 +144,6 @@ func isRemote(entry string) bool {
 	return strings.Contains(entry, "://") || strings.Contains(entry, "@") || strings.HasPrefix(entry, "github.com") || strings.HasPrefix(entry, "git::")
 }
 
-//nolint:staticcheck // repositories still use the deprecated fields
 func (o *offline) rewrite(k *types.Kustomization, folder string) error {
 	k.FixKustomization()
 	leaveOut := func(entry string) bool {

@@ -18,7 +18,7 @@ func foreignPart(checked *ast.AST, e ast.Expr) string {
 	switch call := e.AsCall(); {
 	case e.Kind() == ast.ListKind:
 		for i, element := range e.AsList().Elements() {
-			if !e.AsList().IsOptional(int32(i)) { //nolint:gosec // an expression is far shorter
+			if !e.AsList().IsOptional(int32(i)) { // an expression is far shorter
 				parts = append(parts, element)
 			}
 		}

@@ -207,7 +207,7 @@ func noKeyIf(hidden, key *celast.Node) *celast.Node {
 	if key.Kind != celast.LiteralKind {
 		return celast.If(hidden, celast.Literal("(hidden)"), celast.Dyn(key))
 	}
-	return celast.If(hidden, celast.Literal(key.Value.(string)+" (hidden)"), key) //nolint:forcetypeassert // no other key is hidden
+	return celast.If(hidden, celast.Literal(key.Value.(string)+" (hidden)"), key) // no other key is hidden
 }
 
 func otherKeys(keys *celast.Node) *celast.Node {

@@ -34,7 +34,7 @@ func NewInventory(sources []ir.Source) (*Inventory, error) {
 // tableKey is the same for the sources that keep the same parts of the same objects.
 func tableKey(source ir.Source) string {
 	source.Name, source.SameNamespace, source.SelfToo, source.Optional = "", false, false, false
-	key, _ := json.Marshal(source) //nolint:errchkjson // The IR always encodes.
+	key, _ := json.Marshal(source) // The IR always encodes.
 	return string(key)
 }
 

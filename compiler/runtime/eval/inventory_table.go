@@ -95,7 +95,7 @@ func (r *row) object() map[string]any {
 func (t *table) hash(index int, key any) uint64 {
 	text, isText := key.(string)
 	if !isText {
-		encoded, _ := json.Marshal(key) //nolint:errchkjson // It came from JSON.
+		encoded, _ := json.Marshal(key) // It came from JSON.
 		text = string(encoded)
 	}
 	return maphash.String(t.seed, text) + uint64(index)

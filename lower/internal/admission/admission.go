@@ -43,7 +43,7 @@ func Digest(text string) string { return fmt.Sprintf("%.4x", sha256.Sum256([]byt
 
 // Key returns a text that equal API values share.
 func Key(values ...any) string {
-	data, _ := json.Marshal(values) //nolint:errchkjson // API types always encode
+	data, _ := json.Marshal(values) // API types always encode
 	return string(data)
 }
 

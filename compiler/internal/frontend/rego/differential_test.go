@@ -33,7 +33,7 @@ func newPair(main rego.Module, libs []rego.Module, parameters any, minor int) (*
 		return nil, err
 	}
 	if p.oracle, err = newOracle(main, libs, parameters); err != nil {
-		return nil, fmt.Errorf("OPA refuses what was translated: %v", err) //nolint:errorlint // not a verdict of the translator
+		return nil, errors.New("OPA refuses what was translated: " + err.Error()) // not wrapped, as it is no verdict of the translator
 	}
 	if p.policy, err = newPolicy(p.translation, minor); err != nil {
 		return nil, fmt.Errorf("Kubernetes 1.%d refuses the CEL: %w\n%s", minor, err, printed(p.translation))
