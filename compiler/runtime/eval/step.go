@@ -12,7 +12,7 @@ var errUnsettled = errors.New("the step would change its own result again, so no
 // runStep returns a *MutationError.
 func (p *pass) runStep(s *step) error {
 	err := p.runIfDue(s)
-	if err == nil || errors.As(err, new(*MutationError)) {
+	if _, named := errors.AsType[*MutationError](err); err == nil || named {
 		return err
 	}
 	return &MutationError{p.rule.mutation, s.Index, err}
