@@ -81,8 +81,12 @@ func deepCopy(value *node, schemas []*kube.Schema, depth int) *node {
 			})
 			return celast.If(celast.Snippet("type(_0) == map", value), celast.Dyn(copied), value)
 		}
-		// A value that is no list stands in as the one item of a list, so that the rest is written once.
 		isList := celast.Snippet("type(_0) == list", value)
+		if fields == nil {
+			copied := celgen.Over(value, "map", "v", func(item *node) *node { return deepCopy(item, distinct(items), depth-1) })
+			return celast.If(isList, celast.Dyn(copied), value)
+		}
+		// A value that is no list stands in as the one item of a list, so that the rest is written once.
 		others := slices.DeleteFunc(slices.Clone(schemas), func(s *kube.Schema) bool { return s == nil || s.Type == kube.List })
 		copied := celgen.Over(celast.If(isList, value, celast.Dyn(celast.List(value))), "map", "v", func(item *node) *node {
 			return deepCopy(item, distinct(slices.Concat(items, others)), depth-1)
