@@ -58,6 +58,7 @@ func (r rule) when(field string, values ...any) rule {
 	return r.provided(func(o object) bool { return slices.Contains(values, get(o, path...)) }, field)
 }
 
+// provided limits r by a condition on those fields. Of a list it may ask only whether it is there.
 func (r rule) provided(condition func(object) bool, from ...string) rule {
 	r.condition, r.always = condition, false
 	r.from = slices.Concat(r.from, parsePaths(from...))

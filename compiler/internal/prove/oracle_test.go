@@ -128,7 +128,10 @@ func (o *oracle) fault(r request) string {
 func (o *oracle) isRefused(r request) bool {
 	result, _ := o.run(o.evaluator, r, r.Object)
 	return r.Old != nil && slices.ContainsFunc(changedPlaces(r.Old, defaulted(o.kind, result), nil), func(place ir.Path) bool {
-		return o.kind.Mutability(place.Pattern()).Immutable && slices.ContainsFunc(o.steps, func(s loneStep) bool {
+		mutability := o.kind.Mutability(place.Pattern())
+		isSuspended := ir.Value{Const: r.Old}.Part("spec", "suspend").Const == true
+		isFrozen := mutability.Immutable && (mutability.ThawedWhen == "" || !isSuspended) || mutability.FrozenWhen != "" && r.Old["immutable"] == true
+		return isFrozen && slices.ContainsFunc(o.steps, func(s loneStep) bool {
 			return s.Edits[0].Op.Restores() && slices.ContainsFunc(s.Writes(), place.Overlaps)
 		})
 	})

@@ -29,7 +29,7 @@ var (
 
 const (
 	requestsForAccepted = 32
-	requestsForUnproven = 200
+	requestsForUnproven = 600
 )
 
 type tally struct{ sets, unchecked, accepted, refuted, unproven, soundUnproven int }
@@ -50,8 +50,8 @@ func TestVerdictsAgreeWithBruteForce(t *testing.T) {
 	sound := count.accepted + count.soundUnproven
 	t.Logf("%s refuted, %s unproven", share(count.refuted, checked), share(count.unproven, checked))
 	t.Logf("of %d sets that brute force finds sound, %s are unproven", sound, share(count.soundUnproven, sound))
-	if count.sets >= 400 && (count.soundUnproven*8 >= sound || count.refuted*10 < checked) {
-		t.Error("under an eighth of the sound sets may be unproven, and the generator must make sets collide")
+	if count.sets >= 400 && (count.soundUnproven*14 >= sound || count.refuted*10 < checked) {
+		t.Error("under a fourteenth of the sound sets may be unproven, and the generator must make sets collide")
 	}
 }
 
@@ -280,7 +280,6 @@ func (s subject) requireTrueWitness(d *diag.Diagnostic) {
 		shown = append(shown, newOracle(s.facts, s.mutationsNamed(order), s.after))
 	}
 	shown[0].strict = true
-	r.Offline = true
 	agree := func() bool {
 		if strings.Contains(s.Text, "position: First") { // then the places of items count
 			a, _ := shown[0].run(shown[0].evaluator, r, r.Object)

@@ -72,6 +72,7 @@ func (p *prover) chooseOrders(solved []solution, tries *int) bool {
 			}
 		}
 		if p.chooseOrders(solved[1:], tries) {
+			p.dropGuards(solved[0].Group)
 			p.dischargeGroup(solved[0].Group, order, lemma.Discharge{By: "enumeration"})
 			for _, o := range solved[0].Kept {
 				p.proof.Record(o, p.reopened[o])
@@ -83,6 +84,18 @@ func (p *prover) chooseOrders(solved []solution, tries *int) bool {
 		}
 	}
 	return false
+}
+
+// dropGuards gives a group the obligations of the guards that it does not need.
+func (p *prover) dropGuards(g *enumerate.Group) {
+	for _, s := range g.Unguarded {
+		s.Guarded = false
+		for o, d := range p.proof.Walk {
+			if d != nil && d.Guards(s) {
+				g.Obligations = append(g.Obligations, o)
+			}
+		}
+	}
 }
 
 // dischargeGroup records one discharge, which holds in that order, for all of a group's obligations.

@@ -68,7 +68,7 @@ func (s Scope) Test(n *celast.Node) (test, bool) {
 		return s.quantityComparison(n.Target, n.Args[0], QuantitySigns[n.Name])
 	case n.Kind == celast.CallKind && Signs[n.Name] != nil && n.Args[0].IsCall("compareTo") && n.Args[1].Value == int64(0):
 		return s.quantityComparison(n.Args[0].Target, n.Args[0].Args[0], Signs[n.Name])
-	case n.IsCall("exists") && len(n.Args) == 2:
+	case n.IsCall("exists") && len(n.Args) == 2, n.IsCall("exists_one") && len(n.Args) == 2 && s.isMap(n.Target):
 		return s.search(n, operators.Equals)
 	case n.IsCall("all") && len(n.Args) == 2:
 		t, ok := s.search(n, operators.NotEquals)
@@ -128,7 +128,7 @@ func (s Scope) comparison(operator string, left, right *celast.Node) (test, bool
 		at, ok = s.Lookup(left)
 	}
 	if at.Optional {
-		ok = ok && right.IsCall("of") && right.Target != nil && right.Target.IsIdent("optional")
+		ok = ok && isOptionalOf(right)
 		if ok {
 			right = right.Args[0]
 		}
@@ -188,7 +188,12 @@ func (s Scope) membership(at Lookup, field []string, value any) (test, bool) {
 	return test{}, false
 }
 
-// search finds the item that a macro compares by its key or another required field, as in
+func (s Scope) isMap(n *celast.Node) bool {
+	at, ok := s.Lookup(n)
+	return ok && s.TypeOf(at) == kube.Map
+}
+
+// search finds the key or item that a macro compares as a whole, by its key, or by another required field, as in
 // list.exists(x, x.key == constant). Every item has that, so a test for that is passed over.
 func (s Scope) search(n *celast.Node, operator string) (test, bool) {
 	at, ok := s.Lookup(n.Target)
@@ -201,6 +206,9 @@ func (s Scope) search(n *celast.Node, operator string) (test, bool) {
 		return name, isField && term.Target.IsIdent(n.Args[0].Name) && (slices.Contains(list.Keys, name) || list.Elem != nil && slices.Contains(list.Elem.Required, name))
 	}
 	body := n.Args[1]
+	if body.IsCall(operator) && body.Args[0].IsIdent(n.Args[0].Name) && sample.IsScalar(body.Args[1].Value) {
+		return s.membership(at, nil, body.Args[1].Value)
+	}
 	compared := ""
 	if body.IsCall(operators.LogicalAnd) && len(body.Args) == 2 && body.Args[0].IsCall("hasValue") {
 		if name, isKey := keyIn(body.Args[0].Target); isKey {

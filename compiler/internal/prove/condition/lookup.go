@@ -1,8 +1,6 @@
 package condition
 
 import (
-	"cmp"
-
 	"admitc.dev/admitc/compiler/celast"
 	"admitc.dev/admitc/compiler/internal/prove/place"
 	"admitc.dev/admitc/compiler/internal/prove/sample"
@@ -109,11 +107,6 @@ func Constant(n *celast.Node) (any, bool) {
 		return items, true
 	}
 	return n.Value, n.Kind == celast.LiteralKind && sample.IsScalar(n.Value)
-}
-
-// SyntaxOf returns an expression's tree, with each walk of containers split by list.
-func SyntaxOf(expr *ir.Expr) *celast.Node {
-	return distribute(cmp.Or(expr.Tree(), celast.Call("unparsed"))) // of which nothing will be known
 }
 
 // subject is equal for lookups of one place, or of one place in an item of one list.

@@ -3,8 +3,6 @@ package condition
 import (
 	"slices"
 
-	"github.com/google/cel-go/common/operators"
-
 	"admitc.dev/admitc/compiler/celast"
 	"admitc.dev/admitc/compiler/internal/lists"
 	"admitc.dev/admitc/compiler/internal/prove/place"
@@ -36,32 +34,4 @@ func (s Scope) narrowToItems(n *celast.Node, reads []ir.Read) []ir.Read {
 		reads = append(reads, ir.Read{Root: t.Root, Path: t.Path, Shallow: true, Local: t.Local}, ir.Read{Root: t.Root, Path: key, Local: t.Local})
 	}
 	return reads
-}
-
-// distribute turns (a + b).exists(…) into a.exists(…) || b.exists(…), and likewise
-// all, where the lists cannot fail. That is how containers is written out.
-func distribute(n *celast.Node) *celast.Node {
-	return celast.Rewrite(n, func(part *celast.Node, _ celast.Bound) *celast.Node {
-		if !part.IsCall("exists") && !part.IsCall("all") || len(part.Args) != 2 || part.Target == nil || !part.Target.IsCall(operators.Add) {
-			return nil
-		}
-		var terms []*celast.Node
-		for _, list := range summands(part.Target) {
-			if !list.IsCall("orValue") {
-				return nil
-			}
-			terms = append(terms, list.Call(part.Name, part.Args...))
-		}
-		if part.Name == "all" {
-			return celast.And(terms...)
-		}
-		return celast.Or(terms...)
-	})
-}
-
-func summands(n *celast.Node) []*celast.Node {
-	if !n.IsCall(operators.Add) {
-		return []*celast.Node{n}
-	}
-	return slices.Concat(summands(n.Args[0]), summands(n.Args[1]))
 }

@@ -28,10 +28,16 @@ type abstraction struct {
 	// isRefined is set once being exact has made a difference.
 	isRefined bool
 	// linked are the places that are copied or compared with each other, and copies the defaults that copy a map's entries.
-	linked []ir.Path
+	linked []link
 	copies []*model.ServerWrite
 	// cells are those that the abstraction needs, beside those of its steps.
 	cells []cell
+	// conditions are those that lie inside values, and searched the items that a function is given.
+	conditions []*celast.Node
+	searched   []ir.Path
+	keyedItems []keyedItem
+	// unguarded are the steps that would fail their guards, and are tried without.
+	unguarded []*model.Step
 	// written are the constants that computed values may come out as.
 	written     []any
 	triesUpdate bool
@@ -60,7 +66,26 @@ func (g *Group) abstract(exact bool, orders int) *abstraction {
 		a.steps = append(a.steps, a.step(s, rules[s.Rule]))
 		a.requireFinite(s)
 	}
+	for _, s := range g.Steps {
+		if r := rules[s.Rule]; r != nil && slices.ContainsFunc(a.functions, func(f function) bool { return slices.Contains(f.changers, s.Name()) }) {
+			a.noteMatches(r)
+			delete(rules, s.Rule)
+		}
+	}
 	return a
+}
+
+// noteMatches has the rule tell the suppositions whenever the new or the stored object matches it.
+func (a *abstraction) noteMatches(r *model.Rule) {
+	note := a.callWith(function{matched: r.Owner.Name})
+	for _, when := range []**ir.Expr{&r.Match.When, &r.Match.WhenStored} {
+		if *when != nil {
+			*when = ir.NewExpr(celast.And((*when).Tree(), note))
+		}
+	}
+	if r.Match.When == nil {
+		r.Match.When = ir.NewExpr(note)
+	}
 }
 
 func (a *abstraction) refuse(format string, args ...any) {
@@ -109,7 +134,9 @@ func (a *abstraction) step(original *model.Step, r *model.Rule) *model.Step {
 		path := s.Each.Join(edit.Path...)
 		switch {
 		case len(ir.Edit{Path: edit.Path}.Exprs()) > 0:
-			values.refuse(path)
+			values.keyed(edit, path)
+		case edit.Op == ir.Merge:
+			edit.Value = values.entries(edit, path)
 		case edit.Image != nil:
 			values.rewrite(edit, path)
 		default:
@@ -124,13 +151,13 @@ func (a *abstraction) step(original *model.Step, r *model.Rule) *model.Step {
 		w.Verb, w.Undone = original.AllWrites[i].Verb, original.AllWrites[i].Undone
 	}
 	if s.KeepsGuard && original.Guarded && a.failsItsGuard(original) {
-		a.refuse("%s computes what it writes to %s from what is there", s.Name(), s.TargetPath())
+		s.KeepsGuard, a.unguarded = false, append(a.unguarded, original)
 	}
 	return &s
 }
 
 // failsItsGuard looks for a value that the step alone changes twice. The group may
-// hide that, and would then be proved only because the guard denies such requests.
+// hide that, and the guard would then deny requests for no reason.
 func (a *abstraction) failsItsGuard(s *model.Step) bool {
 	alone := &Group{KindScope: a.group.KindScope, Steps: []*model.Step{s}}
 	c := NewOrderSearch(alone.Steps, [][]*model.Mutation{{s.Owner()}})
@@ -152,7 +179,9 @@ func (a *abstraction) condition(expr *ir.Expr, within reader) *ir.Expr {
 // predicate puts a call in place of each term of n, a part of whole, that is no test.
 func (a *abstraction) predicate(n *celast.Node, whole *ir.Expr, within reader) *celast.Node {
 	tests, others := within.Tests(n)
-	others = lists.Filter(others, func(term *celast.Node) bool { return !a.linksComparison(term, within.Scope) })
+	others = lists.Filter(others, func(term *celast.Node) bool {
+		return len(term.FreeNames()) > 0 && !a.linksComparison(term, within.Scope)
+	})
 	for _, t := range tests {
 		if a.requireSteadyItems(t.Path); !isEnumerable(t.Lookup) {
 			a.refuse("%s tests %s.%s", within.owner.Name, t.Root, t.Path)
@@ -162,11 +191,22 @@ func (a *abstraction) predicate(n *celast.Node, whole *ir.Expr, within reader) *
 		return n
 	}
 	return celast.Rewrite(n, func(term *celast.Node, _ celast.Bound) *celast.Node {
-		if !slices.Contains(others, term) {
+		if !slices.Contains(others, term) && !isOneUnknown(term, others, within.Scope) {
 			return nil
 		}
 		return a.unknown(term, whole, within)
 	})
+}
+
+// isOneUnknown reports whether a term joins unknown ones that other conditions are not likely to have apart:
+// one search of several lists, or questions about the stored object. As one, they have fewer outcomes to try.
+func isOneUnknown(term *celast.Node, unknown []*celast.Node, within condition.Scope) bool {
+	tests, parts := within.Tests(term)
+	isSameSearch := func(part *celast.Node) bool {
+		return part.Binds() != nil && part.Name == parts[0].Name && celast.List(part.Args...).Same(celast.List(parts[0].Args...))
+	}
+	return len(tests) == 0 && len(parts) > 1 && lists.All(parts, func(part *celast.Node) bool { return slices.Contains(unknown, part) }) &&
+		(lists.All(parts, isSameSearch) || condition.UsesOnly(term, ir.VarOldObject))
 }
 
 func isEnumerable(at condition.Lookup) bool {

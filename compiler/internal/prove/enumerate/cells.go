@@ -11,6 +11,7 @@ import (
 	"admitc.dev/admitc/compiler/internal/prove/obligation"
 	"admitc.dev/admitc/compiler/internal/prove/place"
 	"admitc.dev/admitc/compiler/internal/prove/sample"
+	"admitc.dev/admitc/compiler/kube"
 	"admitc.dev/admitc/compiler/runtime/ir"
 )
 
@@ -22,6 +23,8 @@ type cell struct {
 	neighbours int
 	// compared is set where it matters what the stored object has.
 	compared bool
+	// isPresence is set for an item of which it matters only whether it is there.
+	isPresence bool
 	// isComplete is set where the values need no others beside them.
 	isComplete bool
 }
@@ -46,6 +49,8 @@ type Survey struct {
 	watched []ir.Path
 	// searched are the items that a test looks for.
 	searched []ir.Path
+	// keys has the texts that each computed key can be.
+	keys []cell
 	// isGated is set where the group must show something of a gate.
 	isGated bool
 	// members are the steps of the group.
@@ -160,6 +165,8 @@ func (v *Survey) AddStep(s *model.Step) {
 	v.comparing = v.comparing || slices.ContainsFunc(v.watched, s.Touches)
 	for _, w := range s.AllWrites {
 		switch path := v.concrete(w.Path); {
+		case place.FinalItems(path) != nil && w.Verb != effects.Sets && w.Edit.Op != ir.RemoveNew && !v.Guessing && (w.Stub || !v.comparing):
+			v.addCell(ir.VarObject, cell{path: path, isPresence: true})
 		case w.Edit.Image != nil:
 			v.add(ir.VarObject, path, sample.ImageSamples(w.Edit.Image)...)
 		case w.Value.IsConst() && v.comparing:
@@ -200,7 +207,7 @@ func (v *Survey) addExpr(expr *ir.Expr, each ir.Path) {
 	tests, others := condition.Scope{Of: v.KindScope.Schema, Each: each}.Tests(condition.SyntaxOf(expr))
 	for _, t := range tests {
 		cases := t.Cases()
-		v.addCell(t.Root, cell{path: t.Path, values: cases, neighbours: len(cases) - len(t.Values)})
+		v.addCell(t.Root, cell{path: t.Path, values: cases, neighbours: len(cases) - len(t.Values), isPresence: place.FinalItems(t.Path) != nil && t.Values == nil})
 		if place.FinalItems(t.Path) != nil && len(t.Path) > t.ItemDepth {
 			v.searched = append(v.searched, t.Path)
 		}
@@ -260,7 +267,7 @@ func (v *Survey) addSources(g *Group, s *model.Step) {
 	for _, written := range g.derivedDefaults(s) {
 		for _, from := range written.From {
 			source, path := v.KindScope.PathOf(from), v.KindScope.PathOf(written.Path)
-			v.add(ir.VarObject, v.concrete(source))
+			v.add(ir.VarObject, v.concrete(source), v.decidingValues(written, from)...)
 			for _, c := range lists.Filter(v.object, func(c cell) bool { return len(c.path) >= len(path) && c.path.Overlaps(path) }) {
 				if source[len(source)-1] == effects.AnyField {
 					c.path = withItemsOf(c.path, place.ParentOf(source)).Join(c.path[len(c.path)-1])
@@ -271,6 +278,16 @@ func (v *Survey) addSources(g *Group, s *model.Step) {
 			}
 		}
 	}
+}
+
+// decidingValues returns the values of a field that the condition of a constant default may tell apart.
+func (v *Survey) decidingValues(written *model.ServerWrite, from kube.Path) []any {
+	if schema := v.KindScope.Kind.Schema.At(from); written.Value != nil && schema != nil && len(schema.Enum) > 0 {
+		return sample.Anys(schema.Enum)
+	} else if written.Only != nil && slices.Equal(written.Only.Path, from) {
+		return written.Only.Values
+	}
+	return nil
 }
 
 // AddCheck adds what a policy's check reads of the survey's kind.

@@ -32,12 +32,7 @@ func (g *Group) ProvedOrders() (orders [][]*model.Mutation, obstacle string) {
 	for _, part := range g.parts() {
 		byLemma := lists.Filter(orders, func(order []*model.Mutation) bool { return part.isOnlyOnCycle() && part.keepsLemmaOrder(order) })
 		if len(byLemma) < len(orders) {
-			result := part.try(orders)
-			if wider := part.withOwnAncestors(); result.obstacle == "" && !result.settles(orders) && len(wider.Steps) > len(part.Steps) {
-				if again := wider.try(orders); again.settles(orders) {
-					result = again
-				}
-			}
+			result := part.tryWidening(orders)
 			if passing := lists.Filter(orders, result.passes); len(passing) > 0 {
 				orders, tried = passing, append(tried, result)
 				continue
@@ -51,8 +46,22 @@ func (g *Group) ProvedOrders() (orders [][]*model.Mutation, obstacle string) {
 		if !result.agrees(orders) {
 			return nil, result.failure()
 		}
+		g.Unguarded = append(g.Unguarded, result.unguarded...)
 	}
 	return orders, ""
+}
+
+func (g *Group) tryWidening(orders [][]*model.Mutation) *partResult {
+	result := g.try(orders)
+	if result.obstacle != "" || result.settles(orders) {
+		return result
+	}
+	for _, wider := range g.widenings() {
+		if again := wider.try(orders); again.settles(orders) {
+			return again
+		}
+	}
+	return result
 }
 
 // try enumerates with unknown functions, and then, unless that is enough, as exactly as it can.
@@ -70,7 +79,7 @@ func (g *Group) try(orders [][]*model.Mutation) *partResult {
 }
 
 func (g *Group) enumerate(finite *abstraction, orders [][]*model.Mutation) *partResult {
-	result := &partResult{mutations: g.Mutations(), obstacle: finite.obstacle, computes: len(finite.functions) > 0}
+	result := &partResult{mutations: g.Mutations(), lead: g.lead, obstacle: finite.obstacle, computes: len(finite.functions) > 0, unguarded: finite.unguarded}
 	if result.obstacle != "" {
 		return result
 	}

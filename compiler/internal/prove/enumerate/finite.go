@@ -26,7 +26,7 @@ func (a *abstraction) requireFinite(s *model.Step) {
 		}
 	}
 	for _, written := range a.group.derivedDefaults(s) {
-		if !a.linksDefault(written) {
+		if !a.group.hasFewSources(written) && !a.linksDefault(written) {
 			a.refuse("the API server derives a default there from other fields")
 		}
 	}
@@ -42,11 +42,19 @@ func (a *abstraction) requireFinite(s *model.Step) {
 		}
 		// The cases have one item for each selector, and none that is about to be selected.
 		for _, w := range r.Writers() {
-			if r.Item > 0 && slices.Contains(a.group.Steps, w.Step) {
+			if r.Item > 0 && slices.Contains(a.group.Steps, w.Step) && !w.IsIdle() {
 				a.refuse("%s writes %s, by which %s finds its items", w.Step.Name(), w.Path, s.Name())
 			}
 		}
 	}
+}
+
+// hasFewSources reports whether a default is a constant, and the fields that decide about it have finitely many cases.
+func (g *Group) hasFewSources(written *model.ServerWrite) bool {
+	return written.Value != nil && !written.Overwrites && lists.All(written.From, func(from kube.Path) bool {
+		schema := g.KindScope.Kind.Schema.At(from)
+		return written.Only != nil && slices.Equal(written.Only.Path, from) || schema != nil && (len(schema.Enum) > 0 || schema.Type == kube.List)
+	})
 }
 
 // keepsItsIndex reports whether an item that is at the index stays there, and has a key by which to tell it.

@@ -21,6 +21,10 @@ type Group struct {
 	Obligations []*obligation.Obligation
 	// Kept are those of a cycle that were not enumerated, since the proved orders are such as their lemmas asked for.
 	Kept []*obligation.Obligation
+	// Unguarded are the steps that are proved without the guards that a lemma gave them.
+	Unguarded []*model.Step
+	// lead, if set, only supplies input, and so has no place in the orders that are proved.
+	lead *model.Mutation
 }
 
 func (g *Group) Mutations() []*model.Mutation { return model.MutationsOf(g.Steps) }
@@ -170,18 +174,6 @@ func (g *Group) Ancestors() []*model.Step {
 		}
 	}
 	return slices.SortedFunc(maps.Keys(seen), model.ByID)
-}
-
-// withOwnAncestors adds the steps of the same mutations that supply the group's input, and so may rule out some of its cases.
-func (g *Group) withOwnAncestors() *Group {
-	mutations, owners := g.Mutations(), grouping{}
-	wider := &Group{KindScope: g.KindScope, Obligations: g.Obligations}
-	owners.absorb(wider, lists.Filter(g.Ancestors(), func(s *model.Step) bool { return slices.Contains(mutations, s.Owner()) }))
-	owners.close(wider)
-	if slices.SortFunc(wider.Steps, model.ByID); len(wider.Mutations()) > len(mutations) {
-		return g
-	}
-	return wider
 }
 
 func (g *Group) Signature() string {

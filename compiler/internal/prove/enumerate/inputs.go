@@ -39,8 +39,10 @@ type inputs struct {
 	texts, others []argument
 	// volatile is set where another request may get another result, and anew where every call may.
 	volatile, anew bool
-	// isClosed is set where the function reads nothing but its texts, and isTotal where it cannot fail.
-	isClosed, isTotal bool
+	// changers are the mutations that may change what the arguments do not show.
+	changers []string
+	// isClosed is set where the function reads nothing but its texts, and needsMaps where it may fail for want of a map.
+	isClosed, needsMaps bool
 }
 
 type argument struct {
@@ -55,25 +57,31 @@ func (a *abstraction) inputsOf(term *celast.Node, whole *ir.Expr, within reader)
 	if whole == nil {
 		return inputs{}
 	}
-	in := inputs{isClosed: true, isTotal: whole.Total}
+	in := inputs{isClosed: true}
 	for name := range term.FreeNames() {
 		in.isClosed = in.isClosed && (name == ir.VarObject || name == ir.VarItem)
 	}
 	mentioned := within.Lookups(term)
-	for _, r := range within.ReadsOf(whole) {
-		switch {
+	in.needsMaps = !whole.Total && slices.ContainsFunc(mentioned, func(at condition.Lookup) bool { return a.group.KindScope.MayLack(at.Path[:at.Needs]) })
+	for _, each := range within.ReadsOf(whole) {
+		switch r := a.group.readOf(each, term); {
 		case !slices.ContainsFunc(mentioned, func(at condition.Lookup) bool { return at.Root == r.Root && at.Path.Overlaps(r.Path) }):
 		case r.Root == ir.VarObject && a.group.mayChange(r):
 			a.addInput(&in, r, within)
 		default:
-			in.isClosed, in.volatile = false, in.volatile || model.IsVolatile(r)
+			in.isClosed, in.volatile = false, in.volatile || model.IsVolatile(each)
 		}
 	}
 	return in
 }
 
-func (a *abstraction) addInput(in *inputs, r ir.Read, within reader) {
-	from, fields := route(within.Scope, r)
+// readOf is a read that the term makes.
+func (g *Group) readOf(r ir.Read, term *celast.Node) *model.Read {
+	return &model.Read{Read: effects.Read{Read: r, Expr: ir.NewExpr(term)}, Step: g.Steps[0]}
+}
+
+func (a *abstraction) addInput(in *inputs, r *model.Read, within reader) {
+	from, fields := route(within.Scope, r.Read.Read)
 	add := func(to *[]argument, value *celast.Node) {
 		if !slices.ContainsFunc(*to, func(known argument) bool { return known.value.Same(value) }) {
 			*to = append(*to, argument{r.Path, value})
@@ -87,12 +95,23 @@ func (a *abstraction) addInput(in *inputs, r ir.Read, within reader) {
 	case from != nil && r.Shallow:
 		add(&in.others, celast.Call("string", from.Find(fields...).Call("hasValue")))
 	case from != nil && lists.All(a.group.changers(r), func(w *model.Write) bool { return showsItsChange(w, r.Path) }):
-		value := celast.Dyn(from.Find(fields...).Call("orValue", celast.Dyn(celast.Literal(absentArgument))))
-		add(&in.others, celast.Literal("%s").Call("format", celast.List(celast.List(value))))
+		fallback := r.EmptyFallback()
+		if fallback == nil {
+			fallback = absentArgument
+		}
+		add(&in.others, asText(from.FindOr(fields, celast.Dyn(celast.Literal(fallback)))))
 	default:
-		in.anew = true
+		if items := a.listed(r, within); items != nil {
+			add(&in.others, asText(items))
+		} else {
+			in.anew, in.changers = true, append(in.changers, a.group.mutationsChanging(r)...)
+		}
 	}
 	in.isClosed = false
+}
+
+func asText(value *celast.Node) *celast.Node {
+	return celast.Literal("%s").Call("format", celast.List(celast.List(celast.Dyn(value))))
 }
 
 func isPlainText(schema *kube.Schema) bool {
@@ -108,7 +127,7 @@ func showsItsChange(w *model.Write, at ir.Path) bool {
 
 // isFinalFor reports whether all that the group writes at the place is written before the reader runs, in any order
 // that is tried. It then reads the same in each pass, as it does of what other groups write.
-func (g *Group) isFinalFor(within reader, r ir.Read) bool {
+func (g *Group) isFinalFor(within reader, r *model.Read) bool {
 	if g.isDefaulted(r) || g.Has(obligation.Position) || g.hasGateObligation() {
 		return false
 	}
@@ -134,16 +153,26 @@ func route(s condition.Scope, r ir.Read) (from *celast.Node, fields []string) {
 	return nil, nil
 }
 
-func (g *Group) mayChange(r ir.Read) bool { return len(g.changers(r)) > 0 || g.isDefaulted(r) }
+func (g *Group) mayChange(r *model.Read) bool { return len(g.changers(r)) > 0 || g.isDefaulted(r) }
 
-func (g *Group) changers(r ir.Read) []*model.Write {
+func (g *Group) changers(r *model.Read) []*model.Write {
 	return lists.Filter(g.writes(), func(w *model.Write) bool {
-		// Work inside the items of a list leaves their number alone.
-		return w.Path.Overlaps(r.Path) && (!r.Shallow || place.FinalItems(r.Path) == nil || len(w.Path) <= len(r.Path)) && !w.AvoidsKeys(r.Path, "")
+		return w.Path.Overlaps(r.Path) && r.Sees(w) && !w.AvoidsKeys(r.Path, "") && !w.KeepsTestsOf(r) && !w.IsIdle()
 	})
 }
 
-func (g *Group) isDefaulted(r ir.Read) bool {
+// mutationsChanging names those without which nothing changes what is read. Any of them may give the server cause to.
+func (g *Group) mutationsChanging(r *model.Read) (names []string) {
+	if g.isDefaulted(r) {
+		return model.NamesOf(g.Mutations())
+	}
+	for _, w := range g.changers(r) {
+		names = append(names, w.Step.Name())
+	}
+	return names
+}
+
+func (g *Group) isDefaulted(r *model.Read) bool {
 	return slices.ContainsFunc(g.Obligations, func(o *obligation.Obligation) bool { return o.Kind == obligation.Defaulting && o.At.Overlaps(r.Path) })
 }
 
@@ -164,7 +193,7 @@ func (a *abstraction) whereKnown(in inputs) *celast.Node {
 	var terms []*celast.Node
 	for _, text := range in.texts {
 		terms = append(terms, celast.Not(text.value.Call("contains", celast.Literal(sample.OtherText))))
-		if !in.isTotal { // which could fail for want of a map that only the case lacks
+		if in.needsMaps { // which only the case may lack
 			terms = append(terms, celast.Not(text.value.Call("contains", celast.Literal(absentArgument))))
 		}
 	}
@@ -181,7 +210,7 @@ func (a *abstraction) call(f function, in inputs, further ...*celast.Node) *cela
 	for _, text := range in.texts {
 		f.texts = append(f.texts, text.path)
 	}
-	if f.anew = in.anew; in.volatile {
+	if f.anew, f.changers = in.anew, in.changers; in.volatile {
 		arguments = append(arguments, celast.Ident(ir.VarRequest).Select("userInfo", "username"))
 	}
 	return a.callWith(f, append(arguments, further...)...)

@@ -47,7 +47,8 @@ func (c *OrderSearch) Survivors() []*Candidate {
 // that it can give up early: an order that fails nearly always does so on one of the smallest.
 func (c *OrderSearch) Run(requests iter.Seq[*Request], least, budget int) bool {
 	const smallest = 300
-	alive, seen := c.Survivors(), 0
+	var last *Request
+	alive, cases, runs := c.Survivors(), 0, 0
 	if c.Trials+least > budget {
 		return false
 	}
@@ -55,8 +56,10 @@ func (c *OrderSearch) Run(requests iter.Seq[*Request], least, budget int) bool {
 		if len(alive) == 0 || c.UntilDivergence && c.FirstDivergent() != nil {
 			break
 		}
-		seen++
-		if c.Trials += len(alive); c.Trials > budget || seen > smallest && c.Trials+(least-seen)*len(alive) > budget {
+		if runs++; r != last { // a case comes again for each result that is supposed
+			cases, last = cases+1, r
+		}
+		if c.Trials += len(alive); c.Trials > budget || cases > smallest && c.Trials+(least-cases)*runs/cases*len(alive) > budget {
 			return false
 		}
 		for _, e := range alive {

@@ -42,13 +42,18 @@ func (g *Group) keepsLemmaOrder(order []*model.Mutation) bool {
 // partResult is how the orders of one part's mutations have fared.
 type partResult struct {
 	mutations []*model.Mutation
+	lead      *model.Mutation
 	survivors []*Candidate
 	// obstacle says why not every case was tried. There are then no survivors.
-	obstacle string
-	computes bool
+	obstacle  string
+	computes  bool
+	unguarded []*model.Step
 }
 
 func (r *partResult) own(order []*model.Mutation) []*model.Mutation {
+	if r.lead != nil && !slices.Contains(order, r.lead) {
+		order = slices.Concat([]*model.Mutation{r.lead}, order)
+	}
 	return lists.Filter(order, func(m *model.Mutation) bool { return slices.Contains(r.mutations, m) })
 }
 

@@ -36,8 +36,8 @@ type shaper struct {
 	// written are the constants that the steps write. A value that stands for all
 	// others must be none of them, or writing it would look like no change.
 	written []any
-	// isApart reports whether the items of a list can be tried one at a time, and apart has the dimensions of each such item.
-	isApart func(list ir.Path) bool
+	// isApart reports whether an item can be tried without the others of which that holds, and apart has the dimensions of each.
+	isApart func(item ir.Path) bool
 	apart   []span
 	// irregular says why the choices may miss a case.
 	irregular string
@@ -56,7 +56,7 @@ func (b *shaper) grow(cells []cell, depth int, schema *kube.Schema) *shape {
 	node := &shape{options: []any{nil}}
 	named := map[string][]cell{}
 	var listed []cell
-	touched := slices.ContainsFunc(cells, func(c cell) bool { return len(c.path) == depth })
+	touched := slices.ContainsFunc(cells, func(c cell) bool { return len(c.path) == depth && !c.isPresence })
 	compared := b.update && slices.ContainsFunc(cells, func(c cell) bool { return len(c.path) == depth && c.compared })
 	for _, c := range cells {
 		switch c.compared = c.compared || compared; {
@@ -89,23 +89,26 @@ func (b *shaper) grow(cells []cell, depth int, schema *kube.Schema) *shape {
 	case len(listed) > 0:
 		first := len(b.sizes)
 		node.items = b.growItems(listed, depth, schema)
-		for i := 0; i < len(node.items) && b.isApart != nil && !touched && b.isApart(listed[0].path[:depth]); i++ {
-			// An item's own dimension is its last.
-			b.apart, first = append(b.apart, span{first, node.items[i].dimension + 1}), node.items[i].dimension+1
+		for _, item := range node.items {
+			end := item.dimension + 1 // an item's own dimension is its last
+			if b.isApart != nil && !touched && b.isApart(listed[0].path[:depth].Join(ir.Segment{Items: &ir.Items{Where: item.keys}})) {
+				b.apart = append(b.apart, span{first, end})
+			}
+			first = end
 		}
 		if place.TypeOf(schema) == kube.Any || !schema.OmitZero {
 			node.options = append(node.options, []any{})
 		}
 	case slices.ContainsFunc(cells, func(c cell) bool { return c.isComplete }):
-		node.options = lists.Filter(node.options, func(value any) bool { return !sample.IsPattern(value) })
-		for i, value := range node.options {
-			if stored, err := schema.Normalize(value); err == nil && value != nil {
-				node.options[i] = stored
-			}
+		node.options = []any{nil}
+		for _, c := range lists.Filter(cells, func(c cell) bool { return c.isComplete }) {
+			node.options = append(node.options, rounded(c.values, schema)...)
 		}
+	case !touched && len(cells) > 0 && place.TypeOf(schema) == kube.Object:
+		node.options = append(node.options, sample.Object{})
 	default:
-		node.options = b.withOther(sample.WithoutGlobs(node.options), schema)
-		storedOnly = neighbours(node.options, schema)
+		node.options = rounded(b.withOther(sample.WithoutGlobs(node.options), schema), schema)
+		storedOnly = rounded(neighbours(node.options, schema), schema)
 	}
 	node.options = sample.Distinct(node.options)
 	size, storedSize := len(node.options), 1
@@ -116,17 +119,32 @@ func (b *shaper) grow(cells []cell, depth int, schema *kube.Schema) *shape {
 	return node
 }
 
-// splitWholes moves the named entries out of the options, if these are maps of scalars, and into cells.
+// rounded gives quantities the precision that the server keeps.
+func rounded(values []any, schema *kube.Schema) []any {
+	values = slices.Clone(values)
+	for i := 0; i < len(values) && place.TypeOf(schema) == kube.Quantity; i++ {
+		stored, err := schema.Normalize(values[i])
+		before, _ := condition.QuantityOf(values[i])
+		if after, isAmount := condition.QuantityOf(stored); err == nil && isAmount && !after.Equal(before) {
+			values[i] = stored
+		}
+	}
+	return values
+}
+
+// splitWholes moves the named entries out of the options, if these are maps and the entries scalars, and into cells.
 // The cases then have all that agrees with an option but for those entries.
 func splitWholes(options []any, named map[string][]cell, at ir.Path) bool {
 	for i, option := range options {
 		whole, isMap := option.(sample.Object)
-		if !isMap || len(named) == 0 || !lists.All(slices.Collect(maps.Values(whole)), sample.IsScalar) {
+		if !isMap || len(named) == 0 {
 			return false
 		}
 		rest := maps.Clone(whole)
 		for name, value := range whole {
-			if named[name] != nil {
+			if named[name] != nil && !sample.IsScalar(value) {
+				return false
+			} else if named[name] != nil {
 				named[name] = append(named[name], cell{path: at.Join(ir.Segment{Field: name}), values: []any{value}, compared: true})
 				delete(rest, name)
 			}

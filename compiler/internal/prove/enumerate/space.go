@@ -42,7 +42,7 @@ func (v *Survey) Space() *space {
 	s := &space{kindScope: ks, valid: v.Guessing, template: v.template, shaper: shaper{update: v.update, written: v.written}}
 	s.minimal = ks.Kind.Minimal()
 	if !s.valid {
-		s.isApart = v.keepsItemsApart
+		s.isApart = v.isApart
 	}
 	s.object = s.growRoot(v.object, ks.Kind.Schema)
 	s.objectSize, s.isApart = len(s.sizes), nil
@@ -109,16 +109,17 @@ func (s *space) oneOf(options []any) *shape {
 	return &shape{options: options, dimension: s.dimension(len(options), 1)}
 }
 
-// keepsItemsApart reports whether what becomes of an item of the list, which lies in no other, cannot depend on which others it has.
-func (v *Survey) keepsItemsApart(list ir.Path) bool {
-	isItem := func(path ir.Path) bool { return len(path) == len(list)+1 && path.Overlaps(list) }
-	if place.FirstItem(list) > 0 || v.update && v.isGated || slices.ContainsFunc(v.searched, isItem) {
+// isApart reports whether an item, of a list that lies in no other, makes no difference to what becomes of the others.
+func (v *Survey) isApart(item ir.Path) bool {
+	list := place.ParentOf(item)
+	if place.FirstItem(list) > 0 || v.isGated && v.template != nil ||
+		slices.ContainsFunc(v.searched, func(path ir.Path) bool { return len(path) == len(item) && path.Overlaps(list) }) {
 		return false
 	}
 	// An item that is added only because the case lacks it could have the request denied, or seem to override a step.
 	return lists.All(v.members, func(s *model.Step) bool {
 		return (s.Pass.Operation == ir.Update) != v.update || !slices.ContainsFunc(s.AllWrites, func(w *model.Write) bool {
-			return isItem(w.Path) && (!w.Creates() || w.Restores() || w.Appends(list))
+			return w.Appends(list) && w.Path.Overlaps(item)
 		})
 	})
 }
@@ -145,8 +146,13 @@ func (s *space) parts() (parts [][]int) {
 // size counts the requests, up to a little over the budget.
 func (s *space) size() (total int) {
 	for _, sizes := range s.parts() {
-		size := 1
-		for _, options := range sizes {
+		storedSizes, others := s.storedSizes, sizes[s.objectSize:]
+		if s.update {
+			others, storedSizes = others[:len(others)-s.objectSize], others[len(others)-s.objectSize:]
+		}
+		counts := s.object.count(sizes, storedSizes)
+		size := counts[0] + counts[1] + counts[2] + counts[3]
+		for _, options := range others {
 			size = min(size*options, model.MaxTrials+1)
 		}
 		total += size
@@ -165,7 +171,8 @@ func (s *space) requests(yield func(*Request) bool) {
 	var choose func(first, count int) bool
 	choose = func(first, count int) bool {
 		if count == 0 {
-			return s.yieldChoices(choices, yield)
+			_, isRepeat := s.object.repeats(choices, s.storedChoices(choices), s.storedSizes)
+			return isRepeat || s.yieldChoices(choices, yield)
 		}
 		for d := first; d <= len(choices)-count; d++ {
 			for choices[d] = 1; choices[d] < sizes[d]; choices[d]++ {
@@ -242,14 +249,19 @@ func (s *space) yieldChoices(choices []int, yield func(*Request) bool) bool {
 	return yield(r) && (!s.rawToo || yield(&undefaulted))
 }
 
-func (s *space) buildStored(choices []int, r *Request) sample.Object {
-	shifted := slices.Clone(choices)
-	for d, shift := range choices[len(choices)-s.objectSize:] {
-		if shift > 0 {
-			shifted[d] = (shifted[d] + shift) % s.storedSizes[d]
-		}
+func (s *space) storedChoices(choices []int) []int {
+	if !s.update {
+		return choices
 	}
-	stored := s.build(shifted, r)
+	stored := slices.Clone(choices)
+	for d, shift := range choices[len(choices)-s.objectSize:] {
+		stored[d] = shifted(stored[d], shift, s.storedSizes[d])
+	}
+	return stored
+}
+
+func (s *space) buildStored(choices []int, r *Request) sample.Object {
+	stored := s.build(s.storedChoices(choices), r)
 	if s.restart != nil && s.restart.build(choices) != nil {
 		sample.With(stored, append(s.template.Pattern(), "metadata", "annotations", "example.org/restarted"), "earlier")
 	}

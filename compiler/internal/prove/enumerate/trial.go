@@ -1,13 +1,13 @@
 package enumerate
 
 import (
-	"fmt"
 	"slices"
 
 	"admitc.dev/admitc/compiler/effects"
 	"admitc.dev/admitc/compiler/internal/lists"
 	"admitc.dev/admitc/compiler/internal/prove/model"
 	"admitc.dev/admitc/compiler/internal/prove/sample"
+	"admitc.dev/admitc/compiler/kube"
 	"admitc.dev/admitc/compiler/runtime/eval"
 	"admitc.dev/admitc/compiler/runtime/ir"
 )
@@ -45,27 +45,36 @@ type trial struct {
 // A later pass that denies the request changes nothing, and so is none.
 func (j *Judge) try(order []*model.Mutation, r *Request) (sample.Object, *Fault) {
 	t := &trial{Judge: j, order: order, request: r}
-	if r.supposed != nil {
-		r.supposed.begin(fmt.Sprintf("%p", order))
-	}
+	r.supposed.beginTrial(order)
 	result, changed := t.run(r, r.Object)
 	if result == nil {
 		return nil, nil
 	}
 	result, f := t.examine(result, changed || r.supposed.mayMissChange())
-	if f != nil && j.isRefused(r, result) {
+	if f != nil && t.isRefused(result) {
 		return result, nil
 	}
 	return result, f
 }
 
 // isRefused reports whether the result of an UPDATE still changes an immutable field that a step keeps.
-func (j *Judge) isRefused(r *Request, result sample.Object) bool {
-	return r.Old != nil && slices.ContainsFunc(sample.Differences(r.Old, j.KindScope.Stored(result)), func(d sample.Difference) bool {
-		return j.KindScope.Kind.Mutability(d.Path.Pattern()).Immutable && slices.ContainsFunc(j.steps, func(s *model.Step) bool {
-			return slices.ContainsFunc(s.AllWrites, func(w *model.Write) bool { return w.Restores() && !w.Stub && w.Path.Overlaps(d.Path) })
+func (t *trial) isRefused(result sample.Object) bool {
+	old := t.request.Old
+	return old != nil && slices.ContainsFunc(sample.Differences(old, t.KindScope.Stored(result)), func(d sample.Difference) bool {
+		mutability := t.KindScope.Kind.Mutability(d.Path.Pattern())
+		return slices.ContainsFunc(t.steps, func(s *model.Step) bool {
+			return slices.ContainsFunc(s.AllWrites, func(w *model.Write) bool { return w.Restores() && !w.Stub && w.Path.Overlaps(d.Path) }) &&
+				(mutability.Immutable && mutability.ThawedWhen == "" || mutability != kube.Mutability{} && s.IsFrozen && t.isInStateOf(s))
 		})
 	})
+}
+
+// isInStateOf reports whether the stored object is in the state that the step asks for.
+func (t *trial) isInStateOf(s *model.Step) bool {
+	probe := ir.Step{Stored: s.Stored, Edits: []ir.Edit{{Op: ir.Remove, Path: ir.Fields("kind")}}}
+	rule := ir.Rule{Kind: s.Rule.Kind, Subresource: s.Rule.Subresource, Update: []ir.Step{probe}}
+	_, holds, _ := Run(t.KindScope, t.KindScope.EvaluatorOf(ir.Program{Mutations: []ir.Mutation{{Rules: []ir.Rule{rule}}}}), t.request, t.request.Object, nil)
+	return holds
 }
 
 func (t *trial) examine(result sample.Object, changed bool) (sample.Object, *Fault) {
@@ -164,7 +173,7 @@ func (t *trial) lostEffect(result sample.Object, defaulted bool) *Fault {
 				return next != nil && s.Touches(d.Path) && (d.ValueIn(written) != nil || s.Removes(d.Path))
 			})
 		}
-		if slices.ContainsFunc(lost, func(d sample.Difference) bool { return !t.excuses(s, d) }) {
+		if slices.ContainsFunc(lost, func(d sample.Difference) bool { return !t.excuses(s, d, next) }) {
 			return t.fault(Overridden, result, next, s)
 		}
 	}
@@ -174,7 +183,7 @@ func (t *trial) lostEffect(result sample.Object, defaulted bool) *Fault {
 // isRestored reports whether the stored object has what the step takes out or replaces.
 func (t *trial) isRestored(s *model.Step, stored, next sample.Object) bool {
 	return slices.ContainsFunc(sample.Differences(stored, next), func(d sample.Difference) bool {
-		return d.Before != nil && !sample.IsZero(d.Before) && !t.excuses(s, d) && slices.ContainsFunc(s.AllWrites, func(w *model.Write) bool {
+		return d.Before != nil && !sample.IsZero(d.Before) && !t.excuses(s, d, next) && slices.ContainsFunc(s.AllWrites, func(w *model.Write) bool {
 			return w.Path.Overlaps(d.Path) && w.Undone
 		})
 	})
@@ -189,8 +198,17 @@ func (t *trial) made(w *model.Write) bool {
 	return slices.Contains(t.events, event)
 }
 
-// excuses reports whether a step that may override s, or refine it, wrote the place.
-func (t *trial) excuses(s *model.Step, d sample.Difference) bool {
+// mayLandOn reports whether a write with computed keys may be one of that place. An enumeration must be sure of it.
+func (t *trial) mayLandOn(w *model.Write, d sample.Difference, next sample.Object) bool {
+	if w.Edit.Op != ir.Merge && len(ir.Edit{Path: w.Edit.Path}.Exprs()) == 0 || t.request.supposed == nil {
+		return true
+	}
+	again, changed, _ := Run(t.KindScope, t.Alone[w.Step], t.request, next, nil)
+	return changed && !ir.Equal(d.ValueIn(again), d.After)
+}
+
+// excuses reports whether a step that may override s, or refine it, wrote the place. Next is what s makes of the result.
+func (t *trial) excuses(s *model.Step, d sample.Difference, next sample.Object) bool {
 	return slices.ContainsFunc(t.steps, func(other *model.Step) bool {
 		return other.Pass == s.Pass && !other.IsTwinOf(s) && slices.ContainsFunc(other.AllWrites, func(w *model.Write) bool {
 			// What only works inside a list's items cannot account for their number, unless it changes their keys.
@@ -198,7 +216,7 @@ func (t *trial) excuses(s *model.Step, d sample.Difference) bool {
 				!slices.ContainsFunc(s.AllWrites, func(own *model.Write) bool { return w.WritesKeyOf(own.Path) })
 			return !w.Stub && w.Path.Overlaps(d.Path) && !inside && t.made(w) && slices.ContainsFunc(s.AllWrites, func(own *model.Write) bool {
 				return own.Path.Overlaps(w.Path) && (s.Precedes(other) || own.Verb == effects.Sets && len(own.Path) < len(w.Path))
-			})
+			}) && t.mayLandOn(w, d, next)
 		})
 	})
 }

@@ -25,8 +25,12 @@ type function struct {
 	meaning string
 	// texts are the places of the first arguments.
 	texts []ir.Path
-	// anew is set where the arguments do not show every change, so that each call may give any result.
-	anew bool
+	// anew is set where the arguments do not show every change. Each call may then give any
+	// result, once the request has matched one of the changers.
+	anew     bool
+	changers []string
+	// matched is set for a function that is always true, and only notes that the request has matched that mutation.
+	matched string
 	// mayBeZero is set where the result may be one that the server drops.
 	mayBeZero bool
 	// target is where the result goes. A condition has none.
@@ -35,6 +39,10 @@ type function struct {
 	affixes []ir.Glob
 	// mayBeKnown is set where the last argument is the result, unless it is absent.
 	mayBeKnown bool
+	// extends is set where the result starts with the first argument.
+	extends bool
+	// isKey is set where the result says which item is meant.
+	isKey bool
 	// image is set where the function is this rewrite of its one text.
 	image *ir.Image
 }
@@ -58,10 +66,14 @@ type suppositions struct {
 	// run names the runs that get the same answers where each call is answered anew, and calls counts those in this one.
 	run   string
 	calls map[*function]int
+	// matched are the mutations that have matched in this trial.
+	matched []string
 }
 
 type supposition struct {
-	key string
+	key       string
+	function  *function
+	arguments string
 	// results has the one that is supposed first, and then those yet to try.
 	results []any
 }
@@ -100,9 +112,21 @@ func (s *suppositions) begin(run string) {
 	}
 }
 
+// beginTrial starts the first pass in an order.
+func (s *suppositions) beginTrial(order []*model.Mutation) {
+	if s != nil {
+		s.matched = s.matched[:0]
+		s.begin(fmt.Sprintf("%p", order))
+	}
+}
+
+func (s *suppositions) isAnew(f function) bool {
+	return f.anew && slices.ContainsFunc(f.changers, func(name string) bool { return slices.Contains(s.matched, name) })
+}
+
 // mayMissChange reports whether a pass may have changed, in items that the case leaves out, what some function reads.
 func (s *suppositions) mayMissChange() bool {
-	return s != nil && slices.ContainsFunc(s.functions, func(f function) bool { return f.anew })
+	return s != nil && slices.ContainsFunc(s.functions, s.isAnew)
 }
 
 // Find is how CEL indexes a map.
@@ -111,15 +135,34 @@ func (s *suppositions) Find(index ref.Val) (ref.Val, bool) {
 	name, arguments, _ := strings.Cut(key, separator)
 	number, _ := strconv.Atoi(name)
 	f := &s.functions[number]
-	if f.anew {
+	if f.matched != "" {
+		s.matched = append(s.matched, f.matched)
+		return types.True, true
+	}
+	if f.image != nil && f.image.Tag != "" && len(f.image.From) == 0 {
+		arguments = s.beforeRetagging(arguments)
+		key = name + separator + arguments
+	}
+	if s.isAnew(*f) {
 		s.calls[f]++
 		key = s.run + separator + name + separator + strconv.Itoa(s.calls[f])
 	}
 	i := slices.IndexFunc(s.made, func(made supposition) bool { return made.key == key })
 	if i < 0 {
-		i, s.made = len(s.made), append(s.made, supposition{key, s.results(f, strings.Split(arguments, separator))})
+		i, s.made = len(s.made), append(s.made, supposition{key, f, arguments, s.results(f, strings.Split(arguments, separator))})
 	}
 	return types.DefaultTypeAdapter.NativeToValue(s.made[i].results[0]), true
+}
+
+// beforeRetagging returns the image of which this one was made by giving it tags. A new tag gives the same for both.
+func (s *suppositions) beforeRetagging(image string) string {
+	for _, made := range slices.Backward(s.made) {
+		if rewrite := made.function.image; rewrite != nil && rewrite.Tag != "" && rewrite.Registry+rewrite.Repository == "" &&
+			made.results[0] == image && !isConstant(image) {
+			image = made.arguments
+		}
+	}
+	return image
 }
 
 // results has a value for each case that the group tells apart at the target.
@@ -129,6 +172,8 @@ func (s *suppositions) Find(index ref.Val) (ref.Val, bool) {
 func (s *suppositions) results(f *function, arguments []string) []any {
 	schema := s.survey.KindScope.SchemaAt(f.target)
 	switch {
+	case f.isKey:
+		return s.survey.keys[slices.IndexFunc(s.survey.keys, func(c cell) bool { return c.path.String() == f.target.String() })].values
 	case f.target == nil || schema.Type == kube.Bool:
 		return []any{false, true}
 	case len(schema.Enum) > 0 && f.mayBeZero:
@@ -163,7 +208,9 @@ func (s *suppositions) results(f *function, arguments []string) []any {
 	results = sample.Distinct(append(results, stored...))
 	fitting := lists.Filter(results, func(value any) bool {
 		text, _ := value.(string)
-		return lists.All(f.affixes, func(glob ir.Glob) bool { return glob.Matches(text) }) && (f.image == nil || fitsAlike(value, arguments[0], tested, f.image))
+		isPassedOver := f.image != nil && len(f.image.From) > 0 && text == arguments[0]
+		return isPassedOver || lists.All(f.affixes, func(glob ir.Glob) bool { return glob.Matches(text) }) &&
+			(f.image == nil || fitsAlike(value, arguments[0], tested, f.image)) && mayStartWith(text, f.keptStart(arguments[0]), tested)
 	})
 	if len(fitting) == 0 {
 		return results
@@ -177,6 +224,40 @@ func (f *function) knownResult(arguments []string) (string, bool) {
 	}
 	last := arguments[len(arguments)-1]
 	return last, f.mayBeKnown && last != absentArgument
+}
+
+// keptStart returns what the result is sure to start with, given the first argument.
+func (f *function) keptStart(argument string) string {
+	// The character before the filling may belong to it.
+	start, _, isCut := strings.Cut(argument, sample.OtherText)
+	if isCut && start != "" && !strings.ContainsAny(start[len(start)-1:], "/:.-@") {
+		start = start[:len(start)-1]
+	}
+	switch {
+	case f.extends && argument != absentArgument:
+		return start
+	case f.image != nil && f.image.Registry+f.image.Repository == "" && !strings.Contains(start, "@"):
+		return start[:strings.LastIndex(start, "/")+1]
+	}
+	return ""
+}
+
+// mayStartWith reports whether a text of a case may stand for one that starts so.
+func mayStartWith(text, start string, tested []any) bool {
+	if isConstant(text) {
+		return strings.HasPrefix(text, start)
+	}
+	return lists.All(tested, func(each any) bool {
+		glob, _ := each.(ir.Glob)
+		prefix, anyPrefix, anySuffix := glob.Split()
+		if anyPrefix || !anySuffix {
+			return true
+		}
+		if strings.HasPrefix(start, prefix) {
+			return glob.Matches(text)
+		}
+		return !glob.Matches(text) || strings.HasPrefix(prefix, start)
+	})
 }
 
 // isConstant reports whether a text of a case stands for itself alone.
@@ -213,7 +294,12 @@ func (v *Survey) with(a *abstraction) *Survey {
 	for _, c := range a.cells {
 		v.add(ir.VarObject, c.path, c.values...)
 	}
-	return v.withLinks(slices.Concat(a.linked, v.copiedEntries(a.copies)))
+	for _, n := range a.conditions {
+		v.addExpr(ir.NewExpr(n), nil)
+	}
+	v.searched = append(v.searched, a.searched...)
+	v.addKeyed(a.keyedItems, a.functions)
+	return v.withLinks(slices.Concat(a.linked, v.copiedEntries(a.copies)), a.functions)
 }
 
 // leavesAt takes every item of each list on the way.

@@ -52,6 +52,9 @@ func (v *values) abstract(value ir.Value, path ir.Path, plain bool) ir.Value {
 	}
 	schema := v.step.KindScope().SchemaAt(path)
 	switch {
+	case plain && place.TypeOf(schema) == kube.Any && v.exact && value.Expr != nil && v.linksCopy(condition.SyntaxOf(value.Expr), path, v.within.Scope):
+		v.ofChanging++
+		return value
 	case !plain || place.TypeOf(schema) == kube.Any || !sample.IsScalar(sample.NthValue(schema, 0)) || v.group.selectsBy(path):
 	case value.Lookup != nil:
 		return ir.Value{Expr: ir.NewExpr(v.lookup(value, path))}
@@ -86,6 +89,11 @@ func (v *values) computed(n *celast.Node, whole *ir.Expr, path ir.Path) *celast.
 		return v.call(f, in)
 	}
 	v.withAffixes(&f, v.step.Affixes(part))
+	if v.exact && n.IsCall(operators.Add) && len(in.texts) > 0 {
+		at, isPlace := v.within.Lookup(n.Args[0])
+		f.extends = isPlace && at.Root == ir.VarObject && at.Path.String() == in.texts[0].path.String() && (at.Local || place.FirstItem(at.Path) == 0)
+		v.isRefined = v.isRefined || f.extends
+	}
 	if known := v.whereKnown(in); known != nil && !strings.Contains(celast.Print(n), sample.OtherText) {
 		f.mayBeKnown = true
 		return v.call(f, in, celast.If(known, celast.Dyn(n), celast.Dyn(celast.Literal(absentArgument))))
@@ -120,22 +128,27 @@ func (v *values) withAffixes(f *function, affixes []ir.Glob) {
 	}
 }
 
-// lookup takes a provider for any function of the key, and also whether it answers.
+// lookup takes a provider for any function of the key.
 func (v *values) lookup(value ir.Value, path ir.Path) *celast.Node {
-	key := condition.SyntaxOf(&value.Lookup.Key)
-	question, in := value.Lookup.Provider+" "+v.within.meaning(key), v.inputsOf(key, &value.Lookup.Key, v.within)
-	if value.Lookup.OnFailure == ir.LookupIgnore {
-		if len(v.step.Edits) > 1 {
-			v.refuse(path)
-		}
-		v.step.When = append(v.step.When, *ir.NewExpr(v.abstraction.call(function{meaning: question}, in)))
-	}
-	f := v.functionAt(path, fmt.Sprint(question, value.Lookup.OnFailure, value.Lookup.Default))
+	in := v.inputsOf(condition.SyntaxOf(&value.Lookup.Key), &value.Lookup.Key, v.within)
+	f := v.functionAt(path, v.ask(value.Lookup, in, path))
 	f.mayBeZero = v.step.KindScope().DropsZero(path) && v.step.MayBeZero(value)
 	if in.vary() {
 		v.ofChanging++
 	}
 	return v.abstraction.call(f, in)
+}
+
+// ask returns the meaning of a lookup. If the step does nothing without an answer, whether there is one is a function too.
+func (v *values) ask(lookup *ir.Lookup, in inputs, path ir.Path) string {
+	question := lookup.Provider + " " + v.within.meaning(condition.SyntaxOf(&lookup.Key))
+	if lookup.OnFailure == ir.LookupIgnore {
+		if len(v.step.Edits) > 1 {
+			v.refuse(path)
+		}
+		v.step.When = append(v.step.When, *ir.NewExpr(v.abstraction.call(function{meaning: question}, in)))
+	}
+	return fmt.Sprint(question, lookup.OnFailure, lookup.Default)
 }
 
 // rewrite takes an image rewrite for any function that a guard would pass.
@@ -156,11 +169,8 @@ func (v *values) rewrite(edit *ir.Edit, path ir.Path) {
 	*edit = ir.Edit{Op: ir.Set, Path: edit.Path, Value: ir.Value{Expr: ir.NewExpr(result)}}
 }
 
-// imageAffixes returns globs that each result of the rewrite fits.
+// imageAffixes returns globs that each image fits which the rewrite has not passed over.
 func imageAffixes(image *ir.Image) (globs []ir.Glob) {
-	if len(image.From) > 0 {
-		return nil
-	}
 	if image.Registry != "" && !strings.Contains(image.Registry, "docker.io") { // which an image need not spell out
 		globs = append(globs, ir.Glob(image.Registry+"/"+ir.Any))
 	}

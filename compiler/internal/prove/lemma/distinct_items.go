@@ -19,7 +19,7 @@ var distinctItemsLemma = Lemma{
 			if model.Crossed(o.First, o.Second) {
 				return !either(o, (*model.Write).Feeds)
 			}
-			return model.ByWholeItem(o.First.Path)
+			return o.First.IsAllKeys()
 		}},
 	},
 }

@@ -107,6 +107,9 @@ var (
 	}}
 )
 
+// Guards reports whether the discharge rests on the step's guard.
+func (d *Discharge) Guards(s *model.Step) bool { return slices.Contains(d.guards, s) }
+
 // InstallGuards marks the steps in the IR.
 func (d *Discharge) InstallGuards() {
 	for _, s := range d.guards {

@@ -76,6 +76,11 @@ func All() []Lemma {
 		ownConditionLemma,
 		storedCopyLemma,
 		readsAlikeLemma,
+		emptyOrAbsentLemma,
+
+		// A write, by a step or by the server, that gives a reader nothing more to do.
+		idleWriteLemma,
+		disablingWriteLemma,
 
 		// UPDATE.
 		restsWhenIdleLemma,

@@ -17,7 +17,7 @@ import (
 func (s *Step) NeededParents() []ir.Path {
 	var parents []ir.Path
 	within := s.Scope()
-	for _, expr := range lists.Filter(s.allExprs(), func(expr *ir.Expr) bool { return !expr.Total }) {
+	for _, expr := range lists.Filter(s.AllExprs(), func(expr *ir.Expr) bool { return !expr.Total }) {
 		condition.SyntaxOf(expr).Walk(func(part *celast.Node) bool {
 			at, ok := within.Lookup(part)
 			if t, isTest := within.Test(part); isTest {
@@ -64,5 +64,5 @@ func (s *Step) failsWithout(path ir.Path) bool {
 }
 
 func (s *Step) MayFail() bool {
-	return s.Guarded || slices.ContainsFunc(s.allExprs(), func(expr *ir.Expr) bool { return !expr.Total })
+	return s.Guarded || slices.ContainsFunc(s.AllExprs(), func(expr *ir.Expr) bool { return !expr.Total })
 }

@@ -12,10 +12,11 @@ func (r *Read) Sources() []*Write {
 	if r.Root != ir.VarObject || r.Use == effects.ForGate {
 		return nil
 	}
-	return lists.Filter(r.Step.Meeting(r.Path, r.IsOfItem()), r.sees)
+	return lists.Filter(r.Step.Meeting(r.Path, r.IsOfItem()), r.Sees)
 }
 
-func (r *Read) sees(w *Write) bool {
+// Sees takes a write that overlaps the read.
+func (r *Read) Sees(w *Write) bool {
 	switch {
 	case len(w.Path) <= r.Item:
 		return false // which items there are is a matter between writers

@@ -15,7 +15,9 @@ func KeepsFit(image *ir.Image, glob ir.Glob) bool {
 	if isSuffix {
 		return image.Tag+image.Digest == "" && strings.HasPrefix(text, ":") && !strings.ContainsAny(text[1:], ":/@")
 	}
-	return image.Registry+image.Repository == "" && strings.HasSuffix(text, "/") && !strings.Contains(text, "@")
+	host, path, _ := strings.Cut(text, "/")
+	keepsPrefix := image.Repository == "" || path == "" && strings.Contains(host, ".") && !strings.HasPrefix(image.Repository, text)
+	return image.Registry == "" && keepsPrefix && strings.HasSuffix(text, "/") && !strings.Contains(text, "@")
 }
 
 // KeepsTestsOf reports whether the write rewrites an image, of which the read only tests what the rewrite leaves alone.

@@ -40,7 +40,7 @@ type Mutation struct {
 func (m *Mutation) IsAfter(other *Mutation) bool { return m.follows.Bit(other.ID) == 1 }
 
 // MaxTrials is the budget of a compilation. Only tests have a smaller one.
-const MaxTrials = 25_000
+const MaxTrials = 100_000
 
 // Cache holds what models have in common whatever their specs. The zero value is ready.
 type Cache struct {

@@ -1,8 +1,6 @@
 package model
 
 import (
-	"slices"
-
 	"github.com/google/cel-go/common/operators"
 
 	"admitc.dev/admitc/compiler/celast"
@@ -35,6 +33,5 @@ func (r *Read) ShrinksWith(list ir.Path) bool {
 		}
 		return false
 	}
-	return r.Expr != nil && r.Use == effects.ForCondition && isMonotone(condition.SyntaxOf(r.Expr)) &&
-		!slices.ContainsFunc(r.Step.Excuses, func(e ir.Excuse) bool { return e.Items.Source == r.Expr.Source })
+	return r.Expr != nil && r.Use == effects.ForCondition && isMonotone(condition.SyntaxOf(r.Expr)) && !r.isOfExcuse()
 }

@@ -21,6 +21,11 @@ func (s *Step) findEffects(matchReads []effects.Read) {
 	s.FindWrites()
 	if s.Stored != nil {
 		s.otherState = celast.Not(s.Stored.Tree()).String()
+		s.IsFrozen = slices.ContainsFunc(s.AllWrites, func(w *Write) bool {
+			m := s.KindScope().Kind.Mutability(w.Path.Pattern())
+			return m.FrozenWhen != "" && celast.Snippet(m.FrozenWhen).Same(s.Stored.Tree()) ||
+				m.ThawedWhen != "" && celast.Not(celast.Snippet(m.ThawedWhen)).Same(s.Stored.Tree())
+		})
 	}
 	// A step that goes by the stored object alone does not see the new one.
 	s.addReads(condition.Scope{Of: s.KindScope().Schema}, lists.Filter(matchReads, func(r effects.Read) bool {

@@ -8,6 +8,7 @@ import (
 	"admitc.dev/admitc/compiler/internal/prove/condition"
 	"admitc.dev/admitc/compiler/internal/prove/place"
 	"admitc.dev/admitc/compiler/internal/prove/sample"
+	"admitc.dev/admitc/compiler/kube"
 	"admitc.dev/admitc/compiler/runtime/ir"
 )
 
@@ -90,10 +91,19 @@ func (f ServerFlow) FindsPlaceTaken() bool {
 	return f.Cause.Step.KnowsPresent(f.Path) || f.Read.Use == effects.ForValue && f.Read.Step.KnowsPresent(f.Path)
 }
 
+// AsWrite returns the change as a removal, if all that the server may do is to drop a computed scalar.
+func (f ServerFlow) AsWrite() *Write {
+	if kind := f.Cause.Step.KindScope().TypeAt(f.Path); f.Computed == nil || kind != kube.Bool && kind != kube.Int && kind != kube.String {
+		return nil
+	}
+	return &Write{Write: effects.Write{Edit: &ir.Edit{Op: ir.Remove}, Verb: effects.Removes, Path: f.Path}, Step: f.Cause.Step}
+}
+
 // mayStopReader reports whether the change may keep the reader from running in a second pass.
 func (f ServerFlow) mayStopReader() bool {
 	if f.Computed != nil {
-		return f.MayDropWhatIsRead() && (f.IsOwnCondition() || f.Read.isRequiredToExist())
+		return f.MayDropWhatIsRead() && (f.IsOwnCondition() || f.Read.isRequiredToExist() ||
+			f.AsWrite() != nil && !f.Read.TakesAbsentForZero() && !f.AsWrite().MayEnable(f.Read))
 	}
 	return f.IsOwnCondition() && (f.Path.Overlaps(f.Cause.Path) || !f.FindsPlaceTaken())
 }

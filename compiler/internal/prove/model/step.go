@@ -63,6 +63,8 @@ type Step struct {
 	Facts     []condition.Fact
 	// otherState is the source of the negation of Stored.
 	otherState string
+	// IsFrozen is set where Stored is the state in which the server lets no UPDATE change the target.
+	IsFrozen bool
 	// regions bound the requests and items on which the step acts.
 	regions []region
 	// Invalidated are the reads that the step or a later one then changes, so that
@@ -119,8 +121,8 @@ func (s *Step) IsUnconditional() bool {
 	return len(s.When) == 0 && len(s.Excuses) == 0 && s.Stored == nil
 }
 
-// allExprs returns the step's expressions, with those of its match and Exceptions.
-func (s *Step) allExprs() []*ir.Expr {
+// AllExprs returns the step's expressions, with those of its match and Exceptions.
+func (s *Step) AllExprs() []*ir.Expr {
 	exprs := append(s.Exprs(), s.Rule.Match.When)
 	for _, exception := range s.Rule.Exceptions {
 		exprs = append(exprs, exception.Match.When)

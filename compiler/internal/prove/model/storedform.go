@@ -120,6 +120,23 @@ func (r *Read) TakesAbsentForZero() bool {
 	})
 }
 
+// EmptyFallback returns the empty map or list that the expression always has in place of a missing one, or nil.
+func (r *Read) EmptyFallback() (fallback any) {
+	isEmpty := len(r.Path) > 0 && r.everyUse(func(use []*celast.Node) bool {
+		if !use[1].IsCall("orValue") || use[1].Target != use[0] {
+			return false
+		}
+		constant, isConstant := condition.Constant(use[1].Args[0])
+		_, isList := constant.([]any)
+		fallback = constant
+		return isConstant && sample.IsZero(fallback) && !sample.IsScalar(fallback) && isList == (r.Step.KindScope().TypeAt(r.Path) == kube.List)
+	})
+	if !isEmpty {
+		return nil
+	}
+	return fallback
+}
+
 func isOptional(n *celast.Node) bool {
 	_, isField := n.Field()
 	return isField && (n.Optional || isOptional(n.Target))

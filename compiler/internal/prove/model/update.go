@@ -96,7 +96,7 @@ func (s *Step) TemplateGated() []*Step {
 func (s *Step) WritesMutable() bool {
 	return !lists.All(s.AllWrites, func(w *Write) bool {
 		// A place that is only restored if it is missing counts as a whole.
-		return w.Restores() && s.KindScope().Kind.Frozen(w.Path.Pattern(), s.Stored != nil, w.Verb == effects.Sets && !w.Stub)
+		return w.Restores() && s.KindScope().Kind.Frozen(w.Path.Pattern(), s.IsFrozen, w.Verb == effects.Sets && !w.Stub)
 	})
 }
 

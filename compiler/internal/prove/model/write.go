@@ -9,6 +9,7 @@ import (
 	"admitc.dev/admitc/compiler/internal/lists"
 	"admitc.dev/admitc/compiler/internal/prove/condition"
 	"admitc.dev/admitc/compiler/internal/prove/place"
+	"admitc.dev/admitc/compiler/internal/prove/sample"
 	"admitc.dev/admitc/compiler/kube"
 	"admitc.dev/admitc/compiler/runtime/ir"
 )
@@ -171,5 +172,26 @@ func (w *Write) AvoidsKeys(path ir.Path, prefixes ...string) bool {
 			return !strings.HasPrefix(path[last].Field, own)
 		}
 		return lists.All(prefixes, func(other string) bool { return !strings.HasPrefix(own, other) && !strings.HasPrefix(other, own) })
+	})
+}
+
+// IsIdle reports whether the step's conditions allow the write only where it would change nothing.
+func (w *Write) IsIdle() bool {
+	s := w.Step
+	return !w.Stub && place.FirstItem(w.Edit.Path) == 0 && slices.ContainsFunc(s.Facts, func(f condition.Fact) bool {
+		if f.Root != ir.VarObject || f.ItemDepth != len(s.Each) || !place.SameLists(f.Path, w.Path) {
+			return false
+		}
+		f.Fallback, f.Needs = nil, 0
+		return w.Edit.Op == ir.Default && !f.Holds(nil) ||
+			w.Edit.Op == ir.Set && sample.IsScalar(w.Value.Const) && s.rulesOutFact(condition.NewFact(condition.OneOf(f.Lookup, w.Value.Const), false))
+	})
+}
+
+// IsAllKeys reports whether the item that is written can have no field but those by which it is found.
+func (w *Write) IsAllKeys() bool {
+	items, schema := place.FinalItems(w.Path), w.Step.KindScope().SchemaAt(w.Path)
+	return ByWholeItem(w.Path) || items != nil && place.TypeOf(schema) == kube.Object && !schema.Open && lists.All(schema.FieldNames(), func(name string) bool {
+		return slices.ContainsFunc(items.Where, func(key ir.Key) bool { return slices.Equal(key.Field, []string{name}) })
 	})
 }

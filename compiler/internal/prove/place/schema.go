@@ -1,6 +1,8 @@
 package place
 
 import (
+	"slices"
+
 	"admitc.dev/admitc/compiler/kube"
 	"admitc.dev/admitc/compiler/runtime/ir"
 )
@@ -38,4 +40,11 @@ func (k Schema) DropsZero(path ir.Path) bool {
 
 func IsScalarType(t kube.Type) bool {
 	return t != kube.Any && t != kube.List && t != kube.Map && t != kube.Object
+}
+
+// HoldsContainers reports whether the path leads to one of a pod's lists of containers.
+func (s Schema) HoldsContainers(path ir.Path) bool {
+	return s.Kind.PodPath != nil && slices.ContainsFunc([]string{"containers", "initContainers", "ephemeralContainers"}, func(name string) bool {
+		return SameLists(path, ir.Fields(s.Kind.PodPath...).Join(ir.Fields("spec", name)...))
+	})
 }

@@ -1,7 +1,7 @@
 package sample
 
 import (
-	"fmt"
+	"encoding/binary"
 	"regexp"
 	"regexp/syntax"
 	"slices"
@@ -103,12 +103,20 @@ func (p *product) explore() (texts []string, complete bool) {
 			for i, program := range p.programs {
 				next.threads = append(next.threads, closure(program, advance(program, queue[0].threads[i], char), 0))
 			}
-			if key := fmt.Sprint(next.threads); !seen[key] {
+			if key := keyOf(next.threads); !seen[key] {
 				seen[key], queue = true, append(queue, next)
 			}
 		}
 	}
 	return texts, len(seen) <= maxStates
+}
+
+func keyOf(threads [][]uint32) string {
+	var key []byte
+	for _, each := range threads {
+		key, _ = binary.Append(append(key, byte(len(each)), byte(len(each)>>8)), binary.LittleEndian, each) // any []uint32 encodes
+	}
+	return string(key)
 }
 
 func advance(program *syntax.Prog, threads []uint32, char rune) (next []uint32) {
