@@ -60,7 +60,8 @@ func (s Scope) FactsOf(expr *ir.Expr) []Fact {
 			facts = append(facts, opaqueFact(n, wanted, expr.Reads))
 		}
 	}
-	visit(SyntaxOf(expr), true)
+	// A regular expression or an optMap says more as one fact than as the tests that it comes to.
+	visit(rewritten(expr, distributed), true)
 	return facts
 }
 
@@ -118,9 +119,16 @@ func Satisfiable(facts ...Fact) bool {
 	for _, f := range facts {
 		cases = append(cases, f.Cases()...)
 	}
+	// A range must keep a case when other facts rule out those at its ends.
+	if slices.ContainsFunc(facts, func(f Fact) bool { return f.ordered }) {
+		cases = append(cases, sample.Adjacent(cases)...)
+	}
+	byAmount := slices.ContainsFunc(facts, func(f Fact) bool { return f.ofQuantity })
+	if byAmount {
+		cases = append(cases, NearQuantities(cases)...)
+	}
 	cases, complete := sample.Representatives(cases)
 	// The cases of a quantity's spelling and those of its amount do not combine.
-	byAmount := slices.ContainsFunc(facts, func(f Fact) bool { return f.ofQuantity })
 	if !complete || byAmount && slices.ContainsFunc(facts, func(f Fact) bool { return !f.ofQuantity && slices.ContainsFunc(f.Values, sample.IsPattern) }) {
 		return true
 	}

@@ -14,10 +14,12 @@ import (
 
 // SyntaxOf returns an expression's tree, in the form in which most of it reads as tests.
 func SyntaxOf(expr *ir.Expr) *celast.Node {
+	return rewritten(expr, func(n *celast.Node) *celast.Node { return cmp.Or(distributed(n), unwrapped(n), speltOut(n)) })
+}
+
+func rewritten(expr *ir.Expr, replace func(*celast.Node) *celast.Node) *celast.Node {
 	tree := cmp.Or(expr.Tree(), celast.Call("unparsed")) // of which nothing will be known
-	return celast.Rewrite(tree, func(n *celast.Node, _ celast.Bound) *celast.Node {
-		return cmp.Or(distributed(n), unwrapped(n), speltOut(n))
-	})
+	return celast.Rewrite(tree, func(n *celast.Node, _ celast.Bound) *celast.Node { return replace(n) })
 }
 
 // distributed turns (a + b).exists(…) into a.exists(…) || b.exists(…), and likewise

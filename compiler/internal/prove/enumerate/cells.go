@@ -70,10 +70,10 @@ func (g *Group) Survey(steps []*model.Step, operation ir.Operation, guessing boo
 	for _, s := range steps {
 		v.AddStep(s)
 	}
-	v.comparing = false // what is added from here on is read from the new object alone
 	for _, s := range g.Steps {
 		v.addSources(g, s)
 	}
+	v.comparing = false // what is added from here on is read from the new object alone
 	for _, w := range g.writes() {
 		if guessing && w.Edit.Image != nil && w.Step.Pass.Operation == operation {
 			v.add(ir.VarObject, v.concrete(w.Path), sample.RewrittenTo(v.valuesAt(w.Path), w.Edit.Image)...)
@@ -267,6 +267,8 @@ func (v *Survey) addSources(g *Group, s *model.Step) {
 	for _, written := range g.derivedDefaults(s) {
 		for _, from := range written.From {
 			source, path := v.KindScope.PathOf(from), v.KindScope.PathOf(written.Path)
+			// The stored object may lack the default, for having other sources.
+			v.comparing = v.isCompared(path) && !v.KindScope.Kind.Frozen(from, false, false)
 			v.add(ir.VarObject, v.concrete(source), v.decidingValues(written, from)...)
 			for _, c := range lists.Filter(v.object, func(c cell) bool { return len(c.path) >= len(path) && c.path.Overlaps(path) }) {
 				if source[len(source)-1] == effects.AnyField {

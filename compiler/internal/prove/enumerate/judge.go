@@ -66,7 +66,8 @@ func NewJudge(steps []*model.Step) *Judge {
 		}
 		for _, w := range s.AllWrites {
 			list := place.ParentOf(w.Path)
-			if w.Creates() && place.FinalItems(w.Path) != nil && !slices.ContainsFunc(s.Appenders(list), addsFirst) && !slices.ContainsFunc(j.appended, func(known ir.Path) bool { return place.SameLists(known, list) }) {
+			if w.Creates() && place.FinalItems(w.Path) != nil && !slices.ContainsFunc(s.Appenders(list), addsFirst) && !isContested(list, steps) &&
+				!slices.ContainsFunc(j.appended, func(known ir.Path) bool { return place.SameLists(known, list) }) {
 				j.appended = append(j.appended, list)
 			}
 		}
@@ -128,6 +129,16 @@ func Run(ks *model.KindScope, evaluator *eval.Evaluator, r *Request, o sample.Ob
 		return nil, false, err
 	}
 	return mutated.Object, len(mutated.Changed) > 0, nil
+}
+
+// isContested reports whether the order of the steps may decide which item is at the front of the list, in either operation.
+func isContested(list ir.Path, steps []*model.Step) bool {
+	return slices.ContainsFunc(steps, func(s *model.Step) bool {
+		return slices.ContainsFunc(s.AllWrites, func(w *model.Write) bool {
+			return place.SameLists(place.ParentOf(w.Path), list) &&
+				slices.ContainsFunc(w.RivalsForFront(), func(other *model.Write) bool { return slices.Contains(model.MutationsOf(steps), other.Step.Owner()) })
+		})
+	})
 }
 
 func addsFirst(w *model.Write) bool { return w.Edit.First }

@@ -42,7 +42,7 @@ func (a *abstraction) listed(r *model.Read, within reader) *celast.Node {
 	a.searched = append(a.searched, list.Path.Join(effects.EveryItem))
 	items := celast.Dyn(from.FindOr(fields, celast.Dyn(celast.List())))
 	switch item := celast.Ident("e"); {
-	case seesCount:
+	case seesCount && (hasNoRepeats || changers[0].Creates()): // a removal may take several items with one key
 		return items.Call("size")
 	case seesKey:
 		return items.Call("map", item, item.FindOr(r.Path[depth:].Pattern(), celast.Dyn(celast.Literal(absentArgument))))

@@ -107,7 +107,7 @@ func (b *shaper) grow(cells []cell, depth int, schema *kube.Schema) *shape {
 	case !touched && len(cells) > 0 && place.TypeOf(schema) == kube.Object:
 		node.options = append(node.options, sample.Object{})
 	default:
-		node.options = rounded(b.withOther(sample.WithoutGlobs(node.options), schema), schema)
+		node.options = rounded(b.withOther(sample.WithoutGlobs(node.options, b.written...), schema), schema)
 		storedOnly = rounded(neighbours(node.options, schema), schema)
 	}
 	node.options = sample.Distinct(node.options)
@@ -160,6 +160,11 @@ func (b *shaper) withOther(options []any, schema *kube.Schema) []any {
 		return append(options, true, false)
 	case kube.Object:
 		return append(options, sample.Object{}, sample.OtherValue(schema, options))
+	}
+	for _, value := range b.written { // a fraction that is written cannot stand for its range
+		if fraction, ok := value.(float64); ok && slices.Contains(options, value) {
+			options = append(options, fraction+1.0/1024)
+		}
 	}
 	// A comparison brings three numbers. Each range between the constants then needs one.
 	if len(sample.Adjacent(options)) >= 2*3 {

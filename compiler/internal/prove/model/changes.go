@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"admitc.dev/admitc/compiler/effects"
+	"admitc.dev/admitc/compiler/internal/lists"
 	"admitc.dev/admitc/compiler/internal/prove/condition"
 	"admitc.dev/admitc/compiler/internal/prove/place"
 	"admitc.dev/admitc/compiler/internal/prove/sample"
@@ -19,11 +20,8 @@ func (w *Write) serverChanges() []change {
 		changes = append(changes, change{Path: place.ParentOf(w.Path), Shallow: true})
 	}
 	if w.Restores() {
-		// What is stored has its defaults, but a map that this empties may get another.
-		for _, written := range w.Step.KindScope().ServerWritesAt(w.Path) {
-			if len(written.At) < len(w.Path) && w.empties() && w.mayTrigger(written) {
-				changes = append(changes, change{Path: w.narrow(written.At)})
-			}
+		for _, written := range lists.Filter(w.Step.KindScope().server, w.restoreMayTrigger) {
+			changes = append(changes, change{Path: w.narrow(written.At)})
 		}
 		return changes
 	}
@@ -76,6 +74,23 @@ func (w *Write) mayTrigger(written *ServerWrite) bool {
 	}
 	isCopy := len(written.From) == 1 && written.Value == nil && !written.Overwrites
 	return touched && !isCopy
+}
+
+// restoreMayTrigger is mayTrigger for a stored value. That has its defaults, but for those
+// of a map that it empties, and those that it separates from the fields that they depend on.
+func (w *Write) restoreMayTrigger(written *ServerWrite) bool {
+	ks := w.Step.KindScope()
+	if len(written.At) < len(w.Path) && w.Path.Overlaps(written.At) {
+		return w.empties() && w.mayTrigger(written)
+	}
+	if len(written.From) == 0 || written.Always && !written.Overwrites || ks.Kind.Frozen(written.Path, w.Step.IsFrozen, false) {
+		return false
+	}
+	restored := len(lists.Filter(written.From, func(from kube.Path) bool { return w.Path.Overlaps(ks.PathOf(from)) }))
+	if w.Path.Overlaps(written.At) {
+		return restored < len(written.From) && (w.Erases() || written.Overwrites)
+	}
+	return restored > 0 && w.mayTrigger(written)
 }
 
 // rulesOut reports whether the condition is false once the step has run: the step needs that,

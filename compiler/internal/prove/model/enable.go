@@ -37,7 +37,7 @@ func (r *Read) isOfExcuse() bool {
 // mayBringIntoSelector is MayEnable for the key of a selector. A step that would add the item is enabled by its loss.
 func (w *Write) mayBringIntoSelector(r *Read) bool {
 	isWalked := r.Use == effects.ForCondition || r.Use == effects.ForKey && lists.All(r.Step.AllWrites, func(own *Write) bool { return own.Edit.Op == ir.Remove })
-	if !isWalked || len(w.Path) <= r.Item || place.FirstItem(w.Path[r.Item:]) > 0 || !w.Creates() || !sample.IsScalar(w.Value.Const) {
+	if !isWalked || len(w.Path) <= r.Item || place.FirstItem(w.Path[r.Item:]) > 0 || !w.Creates() || w.MayVanish() || !sample.IsScalar(w.Value.Const) {
 		return true
 	}
 	field := w.Path[r.Item:].Pattern()

@@ -29,6 +29,19 @@ func (w *Write) CompetesWith(other *Write) bool {
 		!Exclusive(w.Step, other.Step)
 }
 
+// RivalsForFront returns, if the write adds an item to the front of its list, those of other mutations
+// that may put another there, or the same at the end.
+func (w *Write) RivalsForFront() []*Write {
+	list := place.ParentOf(w.Path)
+	if !w.Edit.First || place.FinalItems(w.Path) == nil || !w.Appends(list) {
+		return nil
+	}
+	return lists.Filter(w.Step.Appenders(list), func(other *Write) bool {
+		return w.CompetesWith(other) ||
+			!other.Edit.First && !other.Restores() && other.Step.Name() != w.Step.Name() && w.Path.Overlaps(other.Path) && !Exclusive(w.Step, other.Step)
+	})
+}
+
 // IsByIndex reports whether the read is that of an index in the step's path.
 func (r *Read) IsByIndex() bool { return r.Expr == nil && r.Shallow && r.Use == effects.ForCondition }
 

@@ -70,12 +70,10 @@ func (l *list) addOverlaps(s *model.Step) {
 			}
 			l.add(Between(Overlap, a, b))
 		}
-		if list := place.ParentOf(w.Path); w.Edit.First && place.FinalItems(w.Path) != nil && w.Appends(list) {
-			for _, other := range lists.Filter(s.Appenders(list), func(other *model.Write) bool { return isLater(other) && w.CompetesWith(other) }) {
-				o := Between(Front, w, other)
-				o.At = list
-				l.add(o)
-			}
+		for _, other := range lists.Filter(w.RivalsForFront(), func(other *model.Write) bool { return isLater(other) || !other.Edit.First }) {
+			o := Between(Front, w, other)
+			o.At = place.ParentOf(w.Path)
+			l.add(o)
 		}
 	}
 }

@@ -23,7 +23,7 @@ const (
 	Cycle
 	// overlap: two writes of one place commute, or have an order that is no accident.
 	Overlap
-	// front: two mutations that add items to the front of a list have an order.
+	// front: two mutations that add items to the front of a list, or one item to different ends, have an order.
 	Front
 	// position: a read cannot tell the order of items that unordered mutations append.
 	Position

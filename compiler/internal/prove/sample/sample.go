@@ -190,8 +190,8 @@ func RewrittenTo(values []any, rewrite *ir.Image) (sources []any) {
 }
 
 // NamesFitting returns a name for each way of fitting the globs that have at
-// most one *, the first glob's first.
-func NamesFitting(globs []ir.Glob, other string) []any {
+// most one *, the first glob's first. Those with a * get none of the taken values.
+func NamesFitting(globs []ir.Glob, other string, taken ...any) []any {
 	var names []any
 	prefixes, suffixes := []string{""}, []string{""}
 	for _, glob := range globs {
@@ -216,8 +216,12 @@ func NamesFitting(globs []ir.Glob, other string) []any {
 			})
 		})
 	}
+	isFilled := func(value any) bool {
+		text, _ := value.(string)
+		return slices.ContainsFunc(prefixes, func(prefix string) bool { return strings.HasPrefix(text, prefix+other) })
+	}
 	for _, edge := range "0123456789abcdefghijklmnopqrstuvwxyz" {
-		if !completes() && !slices.Contains(names, any(other)) {
+		if !completes() && !slices.ContainsFunc(slices.Concat(names, taken), isFilled) {
 			break
 		}
 		other = string(edge) + OtherText + string(edge)
@@ -230,8 +234,8 @@ func NamesFitting(globs []ir.Glob, other string) []any {
 	return Distinct(names)
 }
 
-// WithoutGlobs puts texts in place of the globs among the values, one for each way of fitting them.
-func WithoutGlobs(values []any) []any {
+// WithoutGlobs puts texts in place of the globs among the values, one for each way of fitting them, and none of them taken.
+func WithoutGlobs(values []any, taken ...any) []any {
 	var globs []ir.Glob
 	var plain []any
 	for _, value := range values {
@@ -244,7 +248,7 @@ func WithoutGlobs(values []any) []any {
 	if globs == nil {
 		return plain
 	}
-	return append(plain, NamesFitting(globs, OtherText)...)
+	return append(plain, NamesFitting(globs, OtherText, slices.Concat(plain, taken)...)...)
 }
 
 func Distinct(values []any) []any {

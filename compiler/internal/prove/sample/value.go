@@ -10,7 +10,7 @@ import (
 
 // AppendScalars adds the constant leaves of a value that are not there yet.
 func AppendScalars(scalars []any, v ir.Value) []any {
-	if IsScalar(v.Const) && !slices.Contains(scalars, v.Const) {
+	if _, isFraction := v.Const.(float64); (isFraction || IsScalar(v.Const)) && !slices.Contains(scalars, v.Const) {
 		return append(scalars, v.Const)
 	}
 	fields := v.Fields()

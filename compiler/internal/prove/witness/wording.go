@@ -26,8 +26,8 @@ var wordings = map[obligation.Kind]wording{
 		"give %[1]s and %[2]s matches or conditions that exclude each other, or make one step of them",
 	},
 	obligation.Front: {
-		"%[1]s and %[2]s both add an item to the front of %[3]s",
-		"add both items in one step, in the order that you want",
+		"%[1]s adds an item to the front of %[3]s, and %[2]s adds one there too, or the same one at the end",
+		"add the items in one step, in the order that you want",
 	},
 	obligation.Position: {
 		"%[1]s and %[2]s both append to %[3]s, and another step can tell which came first",
