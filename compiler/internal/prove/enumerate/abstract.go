@@ -98,6 +98,12 @@ func (a *abstraction) rule(original *model.Rule) *model.Rule {
 	r, rewritten := *original, *original.Rule
 	r.Rule, rewritten.Exceptions = &rewritten, slices.Clone(rewritten.Exceptions)
 	a.match(&r, &rewritten.Match)
+	// No unknown function may have an object come into the match by an UPDATE that changes nothing.
+	if m := &rewritten.Match; m.WhenStored != original.Match.WhenStored && m.When != nil &&
+		slices.ContainsFunc(original.Members, func(s *model.Step) bool { return s.Needs == ir.OnlyNewMatch && slices.Contains(a.group.Steps, s) }) {
+		isIdle := celast.And(a.callWith(function{isSentBack: true}), celast.Equals(celast.Ident(ir.VarObject), celast.Ident(ir.VarOldObject)))
+		m.WhenStored = ir.NewExpr(celast.If(isIdle, m.When.Tree(), m.WhenStored.Tree()))
+	}
 	for i := range rewritten.Exceptions {
 		a.match(&r, &rewritten.Exceptions[i].Match)
 	}

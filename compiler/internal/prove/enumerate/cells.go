@@ -49,6 +49,8 @@ type Survey struct {
 	watched []ir.Path
 	// searched are the items that a test looks for.
 	searched []ir.Path
+	// copied are the sources of defaults, of which it matters only whether the stored object has them.
+	copied []ir.Path
 	// keys has the texts that each computed key can be.
 	keys []cell
 	// isGated is set where the group must show something of a gate.
@@ -269,6 +271,9 @@ func (v *Survey) addSources(g *Group, s *model.Step) {
 			source, path := v.KindScope.PathOf(from), v.KindScope.PathOf(written.Path)
 			// The stored object may lack the default, for having other sources.
 			v.comparing = v.isCompared(path) && !v.KindScope.Kind.Frozen(from, false, false)
+			if v.comparing && written.Value == nil && place.FirstItem(source) == 0 {
+				v.comparing, v.copied = false, append(v.copied, mapOf(source))
+			}
 			v.add(ir.VarObject, v.concrete(source), v.decidingValues(written, from)...)
 			for _, c := range lists.Filter(v.object, func(c cell) bool { return len(c.path) >= len(path) && c.path.Overlaps(path) }) {
 				if source[len(source)-1] == effects.AnyField {

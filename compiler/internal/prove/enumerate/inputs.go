@@ -156,9 +156,17 @@ func route(s condition.Scope, r ir.Read) (from *celast.Node, fields []string) {
 func (g *Group) mayChange(r *model.Read) bool { return len(g.changers(r)) > 0 || g.isDefaulted(r) }
 
 func (g *Group) changers(r *model.Read) []*model.Write {
-	return lists.Filter(g.writes(), func(w *model.Write) bool {
+	writes := lists.Filter(g.writes(), func(w *model.Write) bool {
 		return w.Path.Overlaps(r.Path) && r.Sees(w) && !w.AvoidsKeys(r.Path, "") && !w.KeepsTestsOf(r) && !w.IsIdle()
 	})
+	// The item that a step walks stays as it is if items only come, or only go.
+	item := place.FirstItem(r.Path)
+	if r.Local && lists.All(writes, func(w *model.Write) bool {
+		return len(w.Path) == item && item < len(r.Path) && w.Verb != effects.Sets && w.Verb == writes[0].Verb
+	}) {
+		return nil
+	}
+	return writes
 }
 
 // mutationsChanging names those without which nothing changes what is read. Any of them may give the server cause to.

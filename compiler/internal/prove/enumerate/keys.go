@@ -6,6 +6,7 @@ import (
 	"maps"
 	"slices"
 
+	"admitc.dev/admitc/compiler/celast"
 	"admitc.dev/admitc/compiler/effects"
 	"admitc.dev/admitc/compiler/internal/lists"
 	"admitc.dev/admitc/compiler/internal/prove/condition"
@@ -42,7 +43,9 @@ func (v *values) keyed(edit *ir.Edit, path ir.Path) {
 	whole := part.Exprs()[0]
 	n := condition.SyntaxOf(whole)
 	f, in := function{meaning: v.within.meaning(n)}, v.inputsOf(n, whole, v.within)
-	if part.Lookup != nil {
+	if known := v.walkedKey(n); known != nil && part.Expr != nil {
+		f.known = known
+	} else if part.Lookup != nil {
 		f.meaning = v.ask(part.Lookup, in, path)
 	}
 	if f.target, f.isKey = target, true; in.vary() || in.volatile {
@@ -51,6 +54,20 @@ func (v *values) keyed(edit *ir.Edit, path ir.Path) {
 	call := ir.Value{Expr: ir.NewExpr(v.call(f, in))}
 	edit.Path = withKey(edit.Path, func(key ir.Value, _ []string) ir.Value { return replaced(key, part, call) })
 	edit.Value, v.keyedItems = replaced(edit.Value, part, call), append(v.keyedItems, item)
+}
+
+// walkedKey returns the constant by which the step selects its item, if the expression is that key.
+func (v *values) walkedKey(n *celast.Node) any {
+	at, isPlace := v.within.Lookup(n)
+	if !isPlace || !at.Local {
+		return nil
+	}
+	for _, key := range at.Path[at.ItemDepth-1].Items.Where {
+		if key.Default == nil && slices.Equal(key.Field, at.Path[at.ItemDepth:].Pattern()) && isText(key.Value.Const) {
+			return key.Value.Const
+		}
+	}
+	return nil
 }
 
 // computedField returns the fields that lead to a computed part of the value, and that part.
@@ -97,10 +114,10 @@ func (v *Survey) addKeyed(items []keyedItem, functions []function) {
 		texts := v.textsAt(item)
 		for i, f := range functions {
 			if f.isKey && f.target.Overlaps(target) {
-				texts = append(texts, fmt.Sprint(sample.OtherText, "-", firstFresh/4+i))
+				texts = append(texts, cmp.Or(f.known, any(fmt.Sprint(sample.OtherText, "-", firstFresh/4+i))))
 			}
 		}
-		v.keys = append(v.keys, cell{path: target, values: texts})
+		v.keys = append(v.keys, cell{path: target, values: sample.Distinct(texts)})
 	}
 	for i, item := range items {
 		for _, text := range v.keys[i].values {

@@ -31,8 +31,11 @@ type space struct {
 	minimal    sample.Object
 	rawToo     bool
 	// restart, where it is chosen, gives the stored pod template a difference that no step cares about.
-	restart                          *shape
-	template                         ir.Path
+	restart  *shape
+	template ir.Path
+	// uncopied, where it is chosen, takes the sources of defaults from the stored object.
+	uncopied                         *shape
+	copied                           []ir.Path
 	object, namespaceObject, request *shape
 	name, namespace                  *shape
 }
@@ -62,6 +65,9 @@ func (v *Survey) Space() *space {
 		if s.template != nil {
 			s.restart = s.oneOf([]any{nil, sample.OtherText})
 		}
+		if s.copied = v.copied; s.copied != nil {
+			s.uncopied = s.oneOf([]any{nil, true})
+		}
 		s.sizes = append(s.sizes, s.storedSizes[:s.objectSize]...)
 	}
 	s.rawToo = !s.valid && slices.ContainsFunc(v.object, func(c cell) bool {
@@ -79,8 +85,21 @@ func (v *Survey) othersMayPrecede(written *model.ServerWrite) bool {
 		pass = v.KindScope.Update
 	}
 	return slices.ContainsFunc(append(slices.Clip(written.From), written.Path), func(path kube.Path) bool {
-		return slices.ContainsFunc(pass.WritesAt(ir.Fields(path[0])), func(w *model.Write) bool { return !slices.Contains(v.members, w.Step) })
+		return slices.ContainsFunc(pass.WritesAt(v.outermostOptional(v.KindScope.PathOf(path))), func(w *model.Write) bool { return !slices.Contains(v.members, w.Step) })
 	})
+}
+
+// outermostOptional cuts a path at the first field that a defaulted object, or an item of it, may lack.
+func (v *Survey) outermostOptional(path ir.Path) ir.Path {
+	if item := place.FirstItem(path); item > 0 {
+		return path[:min(item+1, len(path))]
+	}
+	for end := 1; end < len(path); end++ {
+		if v.KindScope.MayLack(path[:end]) {
+			return path[:end]
+		}
+	}
+	return path
 }
 
 // namespaceNames leaves out those in which no rule acts.
@@ -262,6 +281,10 @@ func (s *space) storedChoices(choices []int) []int {
 
 func (s *space) buildStored(choices []int, r *Request) sample.Object {
 	stored := s.build(s.storedChoices(choices), r)
+	for i := 0; i < len(s.copied) && s.uncopied.build(choices) != nil; i++ {
+		around, _ := ir.Value{Const: stored}.Part(place.ParentOf(s.copied[i]).Pattern()...).Const.(sample.Object)
+		delete(around, s.copied[i][len(s.copied[i])-1].Field)
+	}
 	if s.restart != nil && s.restart.build(choices) != nil {
 		sample.With(stored, append(s.template.Pattern(), "metadata", "annotations", "example.org/restarted"), "earlier")
 	}

@@ -123,7 +123,9 @@ func (t *trial) sendBack(stored sample.Object) *Fault {
 		return nil
 	}
 	back := *t.request
-	back.Old, back.User = stored, AnotherUser
+	if back.Old, back.User = stored, AnotherUser; back.supposed != nil {
+		back.supposed.isSentBack = true
+	}
 	if next, changed := t.pass(&back, stored); changed {
 		if next = t.KindScope.Stored(next); next != nil && !ir.Equal(next, stored) {
 			return t.fault(OnUpdate, stored, next, nil)

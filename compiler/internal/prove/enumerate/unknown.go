@@ -41,8 +41,11 @@ type function struct {
 	mayBeKnown bool
 	// extends is set where the result starts with the first argument.
 	extends bool
-	// isKey is set where the result says which item is meant.
+	// isKey is set where the result says which item is meant, and known where there is only one that it can be.
 	isKey bool
+	known any
+	// isSentBack is set for a function that only tells whether the stored object is being sent back.
+	isSentBack bool
 	// image is set where the function is this rewrite of its one text.
 	image *ir.Image
 }
@@ -67,7 +70,8 @@ type suppositions struct {
 	run   string
 	calls map[*function]int
 	// matched are the mutations that have matched in this trial.
-	matched []string
+	matched    []string
+	isSentBack bool
 }
 
 type supposition struct {
@@ -115,7 +119,7 @@ func (s *suppositions) begin(run string) {
 // beginTrial starts the first pass in an order.
 func (s *suppositions) beginTrial(order []*model.Mutation) {
 	if s != nil {
-		s.matched = s.matched[:0]
+		s.matched, s.isSentBack = s.matched[:0], false
 		s.begin(fmt.Sprintf("%p", order))
 	}
 }
@@ -135,6 +139,9 @@ func (s *suppositions) Find(index ref.Val) (ref.Val, bool) {
 	name, arguments, _ := strings.Cut(key, separator)
 	number, _ := strconv.Atoi(name)
 	f := &s.functions[number]
+	if f.isSentBack {
+		return types.Bool(s.isSentBack), true
+	}
 	if f.matched != "" {
 		s.matched = append(s.matched, f.matched)
 		return types.True, true
@@ -172,6 +179,8 @@ func (s *suppositions) beforeRetagging(image string) string {
 func (s *suppositions) results(f *function, arguments []string) []any {
 	schema := s.survey.KindScope.SchemaAt(f.target)
 	switch {
+	case f.known != nil:
+		return []any{f.known}
 	case f.isKey:
 		return s.survey.keys[slices.IndexFunc(s.survey.keys, func(c cell) bool { return c.path.String() == f.target.String() })].values
 	case f.target == nil || schema.Type == kube.Bool:
@@ -202,7 +211,10 @@ func (s *suppositions) results(f *function, arguments []string) []any {
 	}
 	stored := leavesAt(s.request.Old, f.target)
 	if known, ok := f.knownResult(arguments); ok {
-		// The stored object may have that very text, for which the case has another.
+		if slices.ContainsFunc(s.made, func(made supposition) bool { return made.function == f && made.results[0] == known }) {
+			return []any{known}
+		}
+		// The stored object may have that very text, for which the case has another. The first call to give it decides.
 		return append([]any{known}, lists.Filter(stored, func(value any) bool { return !isConstant(value) && fitsAlike(value, known, tested, nil) })...)
 	}
 	results = sample.Distinct(append(results, stored...))
