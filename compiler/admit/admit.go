@@ -219,7 +219,7 @@ func (ad *admission) firstToBreakSchema(ctx context.Context, changed []string) s
 func (ad *admission) validate(ctx context.Context, evaluator *eval.Evaluator) []eval.Violation {
 	request := ad.request
 	if request.Operation != ir.Delete {
-		request.Object = ad.final
+		request.Object = ad.withEmptiedMetadata(ad.final)
 	}
 	if !ad.given.NoDefaults {
 		request.Object, request.OldObject = ad.kind.Prepared(request.Object), ad.kind.Prepared(request.OldObject)
@@ -233,6 +233,21 @@ func (ad *admission) validate(ctx context.Context, evaluator *eval.Evaluator) []
 		request.OldObject = withMetadata(request.OldObject, "name", request.Name)
 	}
 	return withOtherEventGroup(ctx, evaluator, request, evaluator.Validate(ctx, &request))
+}
+
+// withEmptiedMetadata puts back the maps and lists that mutations left empty in the metadata of a
+// custom resource. The server drops them only when it stores the object, so policies see them.
+func (ad *admission) withEmptiedMetadata(final map[string]any) map[string]any {
+	if ad.kind.Builtin {
+		return final
+	}
+	mutated, _ := ad.mutated["metadata"].(map[string]any)
+	for _, field := range []string{"labels", "annotations", "finalizers", "ownerReferences"} {
+		if value := mutated[field]; value != nil && (ir.Value{Const: final}).Part("metadata", field).Const == nil {
+			final = withMetadata(final, field, value)
+		}
+	}
+	return final
 }
 
 // reader names a rule whose outcome depended on such a read, or returns "".

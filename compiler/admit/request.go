@@ -234,7 +234,7 @@ func generatedName(object map[string]any) string {
 
 // withMetadata returns a shallow copy in which a field of the metadata has a
 // value, or, for "", is absent. Nil stays nil.
-func withMetadata(object map[string]any, field, value string) map[string]any {
+func withMetadata(object map[string]any, field string, value any) map[string]any {
 	if object == nil {
 		return nil
 	}
