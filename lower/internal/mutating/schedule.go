@@ -1,10 +1,8 @@
 package mutating
 
 import (
-	"cmp"
 	"slices"
 
-	"admitc.dev/admitc/compiler/celast"
 	"admitc.dev/admitc/compiler/effects"
 	"admitc.dev/admitc/compiler/runtime/ir"
 )
@@ -143,33 +141,26 @@ func readsOf(step *ir.Step) []ir.Read {
 	}))
 }
 
-// matchNeeds is matchReads, with the maps without which the match fails.
+// matchNeeds is matchReads, with the maps without which the match may fail.
 func (t *target) matchNeeds(r *ir.Rule) []ir.Read {
 	return append(matchReads(r), t.neededMaps(r.Match.When)...)
 }
 
-// stepNeeds is readsOf, with the maps without which the step fails.
+// stepNeeds is readsOf, with the maps without which the step may fail.
 func (t *target) stepNeeds(step *ir.Step) []ir.Read {
 	return append(readsOf(step), t.neededMaps(step.Exprs()...)...)
 }
 
-// neededMaps returns the maps in which expressions select a field without a test. Writing any other field there creates the map.
+// neededMaps returns the maps around what is read by expressions that can fail. Writing any other field there creates the map.
 func (t *target) neededMaps(exprs ...*ir.Expr) (maps []ir.Read) {
 	for _, expr := range exprs {
 		if expr == nil || expr.Total {
 			continue
 		}
-		selected := map[string]bool{}
-		expr.Tree().Walk(func(n *node) bool {
-			if field, isNamed := n.Field(); !n.Optional && (isNamed || n.Kind == celast.IndexKind) {
-				selected[cmp.Or(field, ir.Any)] = true
-			}
-			return true
-		})
 		for _, read := range expr.Reads {
 			for i := 1; i < len(read.Path) && read.Root == ir.VarObject; i++ {
 				inMap := read.Path[i-1].Items == nil && read.Path[i].Items == nil
-				if inMap && (selected[read.Path[i].Field] || selected[ir.Any]) && !t.alwaysPresent(read.Path[:i].Pattern()) {
+				if inMap && !t.alwaysPresent(read.Path[:i].Pattern()) {
 					maps = append(maps, ir.Read{Root: ir.VarObject, Path: read.Path[:i]})
 				}
 			}
