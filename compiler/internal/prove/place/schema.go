@@ -43,8 +43,8 @@ func IsScalarType(t kube.Type) bool {
 }
 
 // HoldsContainers reports whether the path leads to one of a pod's lists of containers.
-func (s Schema) HoldsContainers(path ir.Path) bool {
-	return s.Kind.PodPath != nil && slices.ContainsFunc([]string{"containers", "initContainers", "ephemeralContainers"}, func(name string) bool {
-		return SameLists(path, ir.Fields(s.Kind.PodPath...).Join(ir.Fields("spec", name)...))
+func (k Schema) HoldsContainers(path ir.Path) bool {
+	return k.Kind.PodPath != nil && slices.ContainsFunc([]string{"containers", "initContainers", "ephemeralContainers"}, func(name string) bool {
+		return SameLists(path, ir.Fields(k.Kind.PodPath...).Join(ir.Fields("spec", name)...))
 	})
 }
