@@ -4,6 +4,8 @@ import (
 	"fmt"
 	"slices"
 
+	"admitc.dev/admitc/compiler/effects"
+	"admitc.dev/admitc/compiler/internal/lists"
 	"admitc.dev/admitc/compiler/internal/prove/model"
 	"admitc.dev/admitc/compiler/internal/prove/place"
 	"admitc.dev/admitc/compiler/runtime/ir"
@@ -35,6 +37,9 @@ func (p *prover) noteAssumptions() {
 			if ks.Subresource == ir.MainResource && len(s.Rule.Create) == 0 {
 				p.assume("%s is meant to change an object on its first UPDATE, since it skips CREATE", s.Name())
 			}
+			for _, r := range lists.Filter(s.Reads, mayPairOtherItem) {
+				p.assume("on UPDATE at most one item fits %s, by which %s finds the stored one", s.Each[:r.Item], s.Name())
+			}
 			if s.Pass == ks.Update && !s.Rule.Kind.Covers("", "Pod") && slices.ContainsFunc(s.Reads, mayMissName) {
 				p.assume("the objects of %s are created with a name, and not with generateName", s.Name())
 			}
@@ -43,6 +48,19 @@ func (p *prover) noteAssumptions() {
 }
 
 func usesCustomFields(s *model.Step) bool { return !s.Touches(ir.Fields("metadata")) }
+
+// mayPairOtherItem reports whether the read finds a stored item by a selector, in a list without keys whose items
+// some step moves. Among items that fit the selector, the position decides.
+func mayPairOtherItem(r *model.Read) bool {
+	if r.Use != effects.ForIdentity {
+		return false
+	}
+	list := r.Path[:r.Item-1]
+	if schema := r.Step.KindScope().SchemaAt(list); schema != nil && len(schema.Keys) > 0 {
+		return false
+	}
+	return slices.ContainsFunc(r.Step.Pass.WritesAt(list), func(w *model.Write) bool { return len(w.Path) == r.Item })
+}
 
 // mayMissName reports whether the read is of the name, by an expression that goes on without one.
 func mayMissName(r *model.Read) bool {

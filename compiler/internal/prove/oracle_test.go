@@ -124,9 +124,12 @@ func (o *oracle) fault(r request) string {
 	return fault
 }
 
-// isRefused reports whether an UPDATE still changes an immutable field that a step keeps.
+// isRefused reports whether an UPDATE still changes an immutable field that a step keeps, or which containers a Pod has.
 func (o *oracle) isRefused(r request) bool {
 	result, _ := o.run(o.evaluator, r, r.Object)
+	if r.Old != nil && o.kind.IsPod && !slices.Equal(containerNames(r.Old), containerNames(result)) {
+		return true
+	}
 	return r.Old != nil && slices.ContainsFunc(changedPlaces(r.Old, defaulted(o.kind, result), nil), func(place ir.Path) bool {
 		mutability := o.kind.Mutability(place.Pattern())
 		isSuspended := ir.Value{Const: r.Old}.Part("spec", "suspend").Const == true
@@ -135,6 +138,14 @@ func (o *oracle) isRefused(r request) bool {
 			return s.Edits[0].Op.Restores() && slices.ContainsFunc(s.Writes(), place.Overlaps)
 		})
 	})
+}
+
+func containerNames(pod object) (names []string) {
+	for _, container := range (ir.Value{Const: pod}).Part("spec", "containers").Items() {
+		names = append(names, text(container.Part("name").Const))
+	}
+	slices.Sort(names)
+	return names
 }
 
 func (o *oracle) breach(r request) string {
@@ -322,5 +333,28 @@ func (o *oracle) breaksAssumption(r request, assumed string) bool {
 			return true
 		}
 	}
+	if r.Old != nil && slices.ContainsFunc(o.steps, func(s loneStep) bool {
+		return strings.Contains(assumed, "at most one item fits "+s.Each.String()) && (selectsSeveral(r.Object, s.Each) || selectsSeveral(r.Old, s.Each))
+	}) {
+		return true
+	}
 	return strings.Contains(assumed, "may be refused by the server") && r.Old != nil && o.kind.IsPod && !ir.Equal(r.Old["spec"], r.Object["spec"])
+}
+
+// selectsSeveral reports whether some selector of the path fits two items of one list.
+func selectsSeveral(value any, path ir.Path) bool {
+	if len(path) == 0 {
+		return false
+	}
+	if path[0].Items == nil {
+		return selectsSeveral(ir.Value{Const: value}.Part(path[0].Field).Const, path[1:])
+	}
+	items, _ := value.([]any)
+	keys := path[0].Items.Where
+	fitting := filter(items, func(item any) bool {
+		return !slices.ContainsFunc(keys, func(key ir.Key) bool {
+			return !ir.Equal(ir.Value{Const: item}.Part(key.Field...).Const, key.Value.Const)
+		})
+	})
+	return len(keys) > 0 && len(fitting) > 1 || slices.ContainsFunc(fitting, func(item any) bool { return selectsSeveral(item, path[1:]) })
 }

@@ -56,7 +56,8 @@ func preemptors(s *model.Step) iter.Seq2[*model.Step, model.Cause] {
 	return func(yield func(*model.Step, model.Cause) bool) {
 		for _, own := range lists.Filter(s.AllWrites, func(own *model.Write) bool { return !own.Stub }) {
 			for _, other := range own.Meeting() {
-				preempts := other.Verb == effects.Removes && len(s.Each) > 0 || other.Verb == effects.Sets && own.Verb == effects.Fills && len(other.Path) == len(own.Path)
+				fillsIn := (other.Verb == effects.Sets || other.Verb == effects.Fills) && own.Verb == effects.Fills && len(other.Path) == len(own.Path)
+				preempts := fillsIn || other.Verb == effects.Removes && len(s.Each) > 0
 				why := model.Cause{Format: "%[1]s may settle %[3]s, and so spare %[2]s an expression that can fail", At: other.Path}
 				if preempts && !yield(other.Step, why) {
 					return

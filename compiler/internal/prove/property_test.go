@@ -55,6 +55,21 @@ func TestVerdictsAgreeWithBruteForce(t *testing.T) {
 	}
 }
 
+// A provider may not answer, so a default that spares the lookup goes first whatever its name.
+func TestADefaultGoesBeforeTheLookupThatItSpares(t *testing.T) {
+	s, ok := newSubject(t, specgen.Set{Kind: "ConfigMap", Text: `{apiVersion: admitc.dev/v1, kind: Mutation, metadata: {name: ask}, spec: {match: {kinds: [ConfigMap]},
+  steps: [{default: metadata.labels.b, value: {$lookup: {provider: directory, key: request.namespace}}}, {set: metadata.labels.b, value: v}]}}
+---
+{apiVersion: admitc.dev/v1, kind: Mutation, metadata: {name: fill}, spec: {match: {kinds: [ConfigMap]}, steps: [{default: metadata.labels.b, value: w}]}}
+` + specgen.Provider})
+	if !ok {
+		t.Fatal("the checker refuses the set")
+	}
+	if got := verdict(prove.Prove(s.checked))[0]; got != "order: fill ask" {
+		t.Error(got)
+	}
+}
+
 // On UPDATE, only the key of the item that is kept has the lookup.
 func TestAKeptItemIsFoundThroughItsLookup(t *testing.T) {
 	s, ok := newSubject(t, specgen.Set{Kind: "RoleBinding", Text: `{apiVersion: admitc.dev/v1, kind: Mutation, metadata: {name: owners}, spec: {

@@ -170,6 +170,23 @@ func TestDenialThatNoOrderAvoidsIsAnAssumption(t *testing.T) {
 	}
 }
 
+func TestOneStoredItemForASelectorIsAnAssumptionWhereItemsMove(t *testing.T) {
+	const assumption = "on UPDATE at most one item fits spec.tolerations[effect=NoSchedule], by which rename finds the stored one"
+	rename := podMutation("rename", `{set: "spec.tolerations[effect=NoSchedule].key", value: v}`)
+	for specs, want := range map[string][]string{
+		rename: nil,
+		rename + podMutation("tolerate", `{add: spec.tolerations, values: [{key: u, operator: Exists}]}`): {assumption},
+	} {
+		program, problems := prove.Prove(checkedFrom(t, specs))
+		if program == nil {
+			t.Fatal(problems)
+		}
+		if got := program.Assumptions(); !slices.Equal(got, want) {
+			t.Errorf("%sassumes %q, want %q", specs, got, want)
+		}
+	}
+}
+
 func podMutation(name, step string) string {
 	return fmt.Sprintf("---\n{apiVersion: admitc.dev/v1, kind: Mutation, metadata: {name: %s}, spec: {match: {kinds: [Pod]}, steps: [%s]}}\n", name, step)
 }

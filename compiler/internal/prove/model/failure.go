@@ -63,6 +63,8 @@ func (s *Step) failsWithout(path ir.Path) bool {
 	return found
 }
 
+// MayFail reports whether the step can deny a request, by its guard, an expression or a lookup.
 func (s *Step) MayFail() bool {
-	return s.Guarded || slices.ContainsFunc(s.AllExprs(), func(expr *ir.Expr) bool { return !expr.Total })
+	return s.Guarded || slices.ContainsFunc(s.AllExprs(), func(expr *ir.Expr) bool { return !expr.Total }) ||
+		slices.ContainsFunc(s.Lookups(), func(l *ir.Lookup) bool { return l.OnFailure == ir.LookupFail })
 }
