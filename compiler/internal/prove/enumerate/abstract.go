@@ -156,7 +156,7 @@ func (a *abstraction) step(original *model.Step, r *model.Rule) *model.Step {
 	for i, w := range s.AllWrites {
 		w.Verb, w.Undone = original.AllWrites[i].Verb, original.AllWrites[i].Undone
 	}
-	if s.KeepsGuard && original.Guarded && a.failsItsGuard(original) {
+	if s.KeepsGuard && original.Guarded && failsItsGuard(original) {
 		s.KeepsGuard, a.unguarded = false, append(a.unguarded, original)
 	}
 	return &s
@@ -164,8 +164,8 @@ func (a *abstraction) step(original *model.Step, r *model.Rule) *model.Step {
 
 // failsItsGuard looks for a value that the step alone changes twice. The group may
 // hide that, and the guard would then deny requests for no reason.
-func (a *abstraction) failsItsGuard(s *model.Step) bool {
-	alone := &Group{KindScope: a.group.KindScope, Steps: []*model.Step{s}}
+func failsItsGuard(s *model.Step) bool {
+	alone := &Group{KindScope: s.KindScope(), Steps: []*model.Step{s}}
 	c := NewOrderSearch(alone.Steps, [][]*model.Mutation{{s.Owner()}})
 	c.Run(alone.Survey(alone.Steps, s.Pass.Operation, true).Space().Sample(SearchCases), 0, SearchTrials)
 	return len(c.Survivors()) == 0

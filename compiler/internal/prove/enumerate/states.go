@@ -19,7 +19,10 @@ func (g *Group) NeedsTrying(operation ir.Operation, orders int) bool {
 		return len(g.stepsOf(ir.Create)) > 0
 	}
 	onUpdate := func(s *model.Step) bool { return s.Pass.Operation == ir.Update }
-	if !slices.ContainsFunc(g.Obligations, func(d *obligation.Obligation) bool { return slices.ContainsFunc(d.Steps, onUpdate) }) {
+	// A step that is tried without its guard brings the obligations that the guard had discharged.
+	losesGuard := func(s *model.Step) bool { return s.Guarded && failsItsGuard(s) }
+	if !slices.ContainsFunc(g.Obligations, func(d *obligation.Obligation) bool { return slices.ContainsFunc(d.Steps, onUpdate) }) &&
+		!slices.ContainsFunc(g.stepsOf(ir.Update), losesGuard) {
 		return false
 	}
 	return g.hasGateObligation() || slices.ContainsFunc(g.updatesByState(), func(steps []*model.Step) bool {
