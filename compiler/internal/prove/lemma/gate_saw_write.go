@@ -1,7 +1,10 @@
 package lemma
 
 import (
+	"slices"
+
 	"admitc.dev/admitc/compiler/effects"
+	"admitc.dev/admitc/compiler/internal/prove/model"
 	"admitc.dev/admitc/compiler/internal/prove/obligation"
 	"admitc.dev/admitc/compiler/internal/prove/place"
 )
@@ -16,6 +19,11 @@ var gateSawWriteLemma = Lemma{
 		}},
 		{"the gate sees the write itself, or only an empty map comes or goes", func(o *obligation.Obligation) bool {
 			return o.Read.Step == o.First.Step || o.ServerFlow.Shallow || place.Covers(o.Read.Path, o.First.Path, o.Read.Shared())
+		}},
+		// Giving back an absence shuts the gate, and a default that the stored object had no cause for opens it.
+		{"the write does not restore what the server derives from other fields", func(o *obligation.Obligation) bool {
+			isDerived := func(w *model.ServerWrite) bool { return len(w.From) > 0 }
+			return !o.First.Restores() || o.ServerFlow.Shallow || !slices.ContainsFunc(o.First.Step.KindScope().ServerWritesAt(o.ServerFlow.Path), isDerived)
 		}},
 	},
 }
