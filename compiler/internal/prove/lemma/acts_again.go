@@ -1,6 +1,7 @@
 package lemma
 
 import (
+	"admitc.dev/admitc/compiler/effects"
 	"admitc.dev/admitc/compiler/internal/lists"
 	"admitc.dev/admitc/compiler/internal/prove/model"
 	"admitc.dev/admitc/compiler/internal/prove/obligation"
@@ -17,6 +18,9 @@ var actsAgainLemma = Lemma{
 			return lists.All(o.Second.Step.Invalidated, func(r *model.Read) bool {
 				return earlier.Resets() && len(earlier.Step.Each) <= r.Shared() && place.Covers(earlier.Path, r.Path, r.Shared())
 			})
+		}},
+		{"a default finds no room that it lacked in the first pass", func(o *obligation.Obligation) bool {
+			return o.Second.Verb != effects.Fills || !o.First.MayLeaveRoom()
 		}},
 	},
 	conclude: func(o *obligation.Obligation) Discharge {

@@ -1,10 +1,7 @@
 package lemma
 
 import (
-	"slices"
-
 	"admitc.dev/admitc/compiler/effects"
-	"admitc.dev/admitc/compiler/internal/prove/model"
 	"admitc.dev/admitc/compiler/internal/prove/obligation"
 	"admitc.dev/admitc/compiler/internal/prove/place"
 )
@@ -21,9 +18,8 @@ var gateSawWriteLemma = Lemma{
 			return o.Read.Step == o.First.Step || o.ServerFlow.Shallow || place.Covers(o.Read.Path, o.First.Path, o.Read.Shared())
 		}},
 		// Giving back an absence shuts the gate, and a default that the stored object had no cause for opens it.
-		{"the write does not restore what the server derives from other fields", func(o *obligation.Obligation) bool {
-			isDerived := func(w *model.ServerWrite) bool { return len(w.From) > 0 }
-			return !o.First.Restores() || o.ServerFlow.Shallow || !slices.ContainsFunc(o.First.Step.KindScope().ServerWritesAt(o.ServerFlow.Path), isDerived)
+		{"no default follows a restoring write", func(o *obligation.Obligation) bool {
+			return !o.First.Restores() || o.ServerFlow.Shallow
 		}},
 	},
 }

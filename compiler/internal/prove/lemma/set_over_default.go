@@ -15,5 +15,10 @@ var setOverDefaultLemma = Lemma{
 		{"one sets a value that the server keeps, and the other is a default", func(o *obligation.Obligation) bool {
 			return either(o, func(a, b *model.Write) bool { return a.Verb == effects.Sets && b.Verb == effects.Fills && !a.Erases() })
 		}},
+		{"a set that may be empty is made in a second pass too", func(o *obligation.Obligation) bool {
+			return !either(o, func(a, _ *model.Write) bool {
+				return a.Verb == effects.Sets && a.MayLeaveRoom()
+			})
+		}},
 	},
 }

@@ -76,14 +76,21 @@ func (w *Write) mayTrigger(written *ServerWrite) bool {
 	return touched && !isCopy
 }
 
-// restoreMayTrigger is mayTrigger for a stored value. That has its defaults, but for those
-// of a map that it empties, and those that it separates from the fields that they depend on.
+// restoreMayTrigger is mayTrigger for a stored value. That has its defaults, but for those of a map that
+// it empties or that the stored object lacks, and those that it separates from the fields that they depend on.
 func (w *Write) restoreMayTrigger(written *ServerWrite) bool {
 	ks := w.Step.KindScope()
 	if len(written.At) < len(w.Path) && w.Path.Overlaps(written.At) {
 		return w.empties() && w.mayTrigger(written)
 	}
-	if len(written.From) == 0 || written.Always && !written.Overwrites || ks.Kind.Frozen(written.Path, w.Step.IsFrozen, false) {
+	if ks.Kind.Frozen(written.Path, w.Step.IsFrozen, false) {
+		return false
+	}
+	isOfItem := place.FinalItems(place.ParentOf(w.Path)) != nil
+	if len(written.At) == len(w.Path) && w.Path.Overlaps(written.At) && (isOfItem && w.Erases() || w.RestoresInOptionalMap()) {
+		return true
+	}
+	if len(written.From) == 0 || written.Always && !written.Overwrites {
 		return false
 	}
 	restored := len(lists.Filter(written.From, func(from kube.Path) bool { return w.Path.Overlaps(ks.PathOf(from)) }))
@@ -91,6 +98,13 @@ func (w *Write) restoreMayTrigger(written *ServerWrite) bool {
 		return restored < len(written.From) && (w.Erases() || written.Overwrites)
 	}
 	return restored > 0 && w.mayTrigger(written)
+}
+
+// RestoresInOptionalMap reports whether the write gives back a field that has a default, in a map that the stored object may lack.
+func (w *Write) RestoresInOptionalMap() bool {
+	ks, parent := w.Step.KindScope(), place.ParentOf(w.Path)
+	return w.Restores() && w.Erases() && ks.MayLack(parent) &&
+		slices.ContainsFunc(ks.ServerWritesAt(w.Path), func(written *ServerWrite) bool { return len(written.At) == len(w.Path) })
 }
 
 // rulesOut reports whether the condition is false once the step has run: the step needs that,

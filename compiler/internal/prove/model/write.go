@@ -42,6 +42,10 @@ func (w *Write) vanishes() bool {
 	return w.MayVanish() && (w.Value.IsConst() || kind == kube.Bool || kind == kube.Int)
 }
 
+// MayLeaveRoom reports whether a second pass may find the place empty, as the server has dropped
+// the value and the step does not write it again. A default that has yielded to the value then acts.
+func (w *Write) MayLeaveRoom() bool { return w.MayVanish() && len(w.Step.Invalidated) > 0 }
+
 // MayVanish is vanishes for computed texts and lists too.
 func (w *Write) MayVanish() bool {
 	return w.Creates() && !w.Restores() && w.Step.KindScope().DropsZero(w.Path) && w.Step.MayBeZero(w.Value)
