@@ -281,9 +281,11 @@ func (s *space) storedChoices(choices []int) []int {
 
 func (s *space) buildStored(choices []int, r *Request) sample.Object {
 	stored := s.build(s.storedChoices(choices), r)
-	for i := 0; i < len(s.copied) && s.uncopied.build(choices) != nil; i++ {
-		around, _ := ir.Value{Const: stored}.Part(place.ParentOf(s.copied[i]).Pattern()...).Const.(sample.Object)
-		delete(around, s.copied[i][len(s.copied[i])-1].Field)
+	if s.uncopied != nil && s.uncopied.build(choices) != nil {
+		for _, source := range s.copied {
+			parent, _ := ir.Value{Const: stored}.Part(place.ParentOf(source).Pattern()...).Const.(sample.Object)
+			delete(parent, source[len(source)-1].Field)
+		}
 	}
 	if s.restart != nil && s.restart.build(choices) != nil {
 		sample.With(stored, append(s.template.Pattern(), "metadata", "annotations", "example.org/restarted"), "earlier")

@@ -123,7 +123,8 @@ func (t *trial) sendBack(stored sample.Object) *Fault {
 		return nil
 	}
 	back := *t.request
-	if back.Old, back.User = stored, AnotherUser; back.supposed != nil {
+	back.Old, back.User = stored, AnotherUser
+	if back.supposed != nil {
 		back.supposed.isSentBack = true
 	}
 	if next, changed := t.pass(&back, stored); changed {
