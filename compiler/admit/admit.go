@@ -157,7 +157,7 @@ func (a *Admitter) Admit(ctx context.Context, request Request) (*Result, error) 
 // mutate runs the pass, and defaults its result.
 func (ad *admission) mutate(ctx context.Context, evaluator *eval.Evaluator) *eval.MutationError {
 	ad.mutated, ad.final, ad.events = ad.defaulted, ad.defaulted, nil
-	if ad.request.Operation == ir.Delete || ad.request.Operation == ir.Connect {
+	if ad.request.Operation == ir.Delete || ad.request.Operation == ir.Connect || len(ad.program.Mutations) == 0 {
 		return nil
 	}
 	request := ad.request

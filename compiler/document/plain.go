@@ -44,7 +44,8 @@ func (d *Document) Plain(node *yaml.Node) any {
 
 // Key returns a map's key as kubectl would send it.
 func Key(key *yaml.Node) string {
-	switch value := Scalar(key).(type) {
+	converted, _ := convert(key)
+	switch value := converted.(type) {
 	case string:
 		return value
 	case nil:
@@ -64,42 +65,50 @@ var decimal = regexp.MustCompile(`^[-+]?(\.[0-9]+|[0-9]+(\.[0-9]*)?)([eE][-+]?[0
 // Scalar returns a scalar's value by the rules of YAML 1.1, which kubectl follows
 // and the node's tag does not: yes is true, 0755 is 493, and a date is text.
 func Scalar(node *yaml.Node) any {
+	if value, converted := convert(node); converted {
+		return value
+	}
+	return node.Value
+}
+
+// convert is Scalar for those that are not the text as it stands. Most are, and making an any of each is slow.
+func convert(node *yaml.Node) (value any, converted bool) {
 	text := node.Value
 	if node.Style != 0 {
 		switch node.Tag {
 		case yaml.NodeTagBool, yaml.NodeTagInt, yaml.NodeTagFloat, yaml.NodeTagNull:
 		case "!!binary":
 			if decoded, err := base64.StdEncoding.DecodeString(text); err == nil {
-				return string(decoded)
+				return string(decoded), true
 			}
-			return text
+			return nil, false
 		default:
-			return text
+			return nil, false
 		}
 	}
 	switch text {
 	case "", "~", "null", "Null", "NULL":
-		return nil
+		return nil, true
 	case "true", "True", "TRUE", "y", "Y", "yes", "Yes", "YES", "on", "On", "ON":
-		return true
+		return true, true
 	case "false", "False", "FALSE", "n", "N", "no", "No", "NO", "off", "Off", "OFF":
-		return false
+		return false, true
 	case ".nan", ".NaN", ".NAN":
-		return math.NaN()
+		return math.NaN(), true
 	case ".inf", ".Inf", ".INF", "+.inf", "+.Inf", "+.INF":
-		return math.Inf(1)
+		return math.Inf(1), true
 	case "-.inf", "-.Inf", "-.INF":
-		return math.Inf(-1)
+		return math.Inf(-1), true
 	}
 	if strings.IndexByte("+-.0123456789", text[0]) < 0 {
-		return text
+		return nil, false
 	}
 	digits := strings.ReplaceAll(text, "_", "")
 	if integer, err := strconv.ParseInt(digits, 0, 64); err == nil {
-		return integer
+		return integer, true
 	}
 	if number, err := strconv.ParseFloat(digits, 64); err == nil && decimal.MatchString(digits) {
-		return number
+		return number, true
 	}
-	return text
+	return nil, false
 }

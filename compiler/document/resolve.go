@@ -48,7 +48,8 @@ func (r *resolver) walk(node *yaml.Node, depth int) {
 	case node.Kind == yaml.MappingNode:
 		r.mapping(node)
 	case node.Kind == yaml.ScalarNode:
-		if number, ok := Scalar(node).(float64); ok && (math.IsNaN(number) || math.IsInf(number, 0)) {
+		value, _ := convert(node)
+		if number, ok := value.(float64); ok && (math.IsNaN(number) || math.IsInf(number, 0)) {
 			r.problems.Errorf(diag.Syntax, r.at(node), "JSON has no number %s; quote it if it is text", node.Value)
 		}
 	}

@@ -42,6 +42,9 @@ type lineFeeds struct{ afterCR bool }
 func (l *lineFeeds) Reset() { l.afterCR = false }
 
 func (l *lineFeeds) Transform(dst, src []byte, _ bool) (written, read int, err error) {
+	if !l.afterCR && len(src) <= len(dst) && bytes.IndexByte(src, '\r') < 0 {
+		return copy(dst, src), len(src), nil
+	}
 	for i, b := range src {
 		if written == len(dst) {
 			return written, i, transform.ErrShortDst

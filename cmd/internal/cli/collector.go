@@ -16,7 +16,7 @@ func tuneCollector() {
 	if os.Getenv("GOGC") != "" {
 		return
 	}
-	const garbage, smallestHeap, leastPercent = 32 << 20, 4 << 20, 100
+	const garbage, smallestHeap, leastPercent = 64 << 20, 4 << 20, 100
 	alive := []metrics.Sample{{Name: "/gc/heap/live:bytes"}}
 	metrics.Read(alive)
 	debug.SetGCPercent(int(max(100*garbage/max(alive[0].Value.Uint64(), smallestHeap), leastPercent)))

@@ -33,7 +33,7 @@ func (r *run) clone(value any) any {
 		}
 		copied := maps.Clone(value)
 		for key, field := range value {
-			if isContainer(field) {
+			if ir.IsContainer(field) {
 				copied[key] = r.clone(field)
 			}
 		}
@@ -49,14 +49,6 @@ func (r *run) clone(value any) any {
 		return copied
 	}
 	return value
-}
-
-func isContainer(value any) bool {
-	switch value.(type) {
-	case map[string]any, []any:
-		return true
-	}
-	return false
 }
 
 func (r *run) cloneObject(object map[string]any) map[string]any {

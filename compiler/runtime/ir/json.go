@@ -37,7 +37,9 @@ func clone(value any) any {
 	case map[string]any:
 		copied := maps.Clone(value)
 		for key, field := range copied {
-			copied[key] = clone(field)
+			if IsContainer(field) {
+				copied[key] = clone(field)
+			}
 		}
 		return copied
 	case []any:
@@ -48,6 +50,15 @@ func clone(value any) any {
 		return copied
 	}
 	return value
+}
+
+// IsContainer reports whether a JSON value is a map or a list, and so can be changed in place.
+func IsContainer(value any) bool {
+	switch value.(type) {
+	case map[string]any, []any:
+		return true
+	}
+	return false
 }
 
 // MapBytes is about the memory of a JSON object with that many fields, without their keys and values.

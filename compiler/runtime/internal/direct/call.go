@@ -26,8 +26,8 @@ func (p *planner) call(n *celast.Node) node {
 		parts = slices.Concat([]*celast.Node{n.Target}, parts)
 	}
 	switch {
-	case name == operators.Equals && parts[0].IsCall(overloads.TypeConvertType) && p.typeNamed(parts[1]) != nil:
-		return p.typeTest(parts[0].Args[0], p.typeNamed(parts[1]))
+	case (name == operators.Equals || name == operators.NotEquals) && parts[0].IsCall(overloads.TypeConvertType) && p.typeNamed(parts[1]) != nil:
+		return p.typeTest(parts[0].Args[0], p.typeNamed(parts[1]), name == operators.Equals)
 	case searches[name] != nil && isConstant(parts[1]):
 		require(len(parts) == 2)
 		search, text, pattern := searches[name], p.plan(parts[0]), regexp.MustCompile(string(p.plan(parts[1])(nil).(types.String)))
@@ -86,8 +86,8 @@ func (p *planner) membership(item *celast.Node, list []*celast.Node) node {
 	return func(f *frame) ref.Val { return types.Bool(set[wanted(f).(types.String)]) }
 }
 
-// typeTest plans type(n) == name, of which translated Rego has one before each selection.
-func (p *planner) typeTest(n *celast.Node, name ref.Val) node {
+// typeTest plans type(n) == name or its opposite, of which translated Rego has one before each selection.
+func (p *planner) typeTest(n *celast.Node, name ref.Val, wanted bool) node {
 	value := p.selection(n)
 	return func(f *frame) ref.Val {
 		var found ref.Val
@@ -98,10 +98,12 @@ func (p *planner) typeTest(n *celast.Node, name ref.Val) node {
 			found = types.ListType
 		case map[string]any:
 			found = types.MapType
+		case types.String:
+			found = types.StringType
 		default:
 			found = succeeded(celjson.Value(value).ConvertToType(types.TypeType))
 		}
-		return types.Bool(found == name || found.Equal(name) == types.True)
+		return types.Bool((found == name || found.Equal(name) == types.True) == wanted)
 	}
 }
 

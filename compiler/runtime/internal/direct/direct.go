@@ -28,17 +28,36 @@ type Host interface {
 
 // Program is a planned expression. It is safe for concurrent use.
 type Program struct {
-	root  node
-	slots int
+	root           node
+	slots, repeats int
 }
 
 // node computes a part of an expression. It never returns an error.
 type node func(*frame) ref.Val
 
-// frame is one evaluation. The variables of its loops are in slots.
+// frame is one evaluation.
 type frame struct {
 	Host
-	slots []ref.Val
+	// locals are the variables of its macros, by slot.
+	locals  []local
+	results []result
+	// turns counts those of its loops, and serial the values that its locals have had.
+	turns, serial int
+}
+
+type local struct {
+	value  ref.Val
+	serial int
+}
+
+func (f *frame) bind(slot int, value ref.Val) {
+	f.serial++
+	f.locals[slot] = local{value, f.serial}
+}
+
+func (f *frame) turn() {
+	f.turns++
+	require(f.Turn())
 }
 
 var frames = sync.Pool{New: func() any { return new(frame) }}
@@ -46,9 +65,10 @@ var frames = sync.Pool{New: func() any { return new(frame) }}
 // Plan takes a valid expression. The program of one that it cannot plan always gives up.
 func Plan(tree *celast.Node) (program Program) {
 	defer func() { _ = recover() }()
-	var p planner
-	root := p.plan(withoutComments(tree))
-	return Program{root, p.slots}
+	tree = withoutComments(tree)
+	p := planner{repeats: repeatsIn(tree)}
+	root := p.plan(tree)
+	return Program{root, p.slots, len(p.repeats)}
 }
 
 func withoutComments(n *celast.Node) *celast.Node {
@@ -64,11 +84,12 @@ func (p Program) Eval(host Host) (value ref.Val) {
 		return nil
 	}
 	f := frames.Get().(*frame)
-	f.Host, f.slots = host, append(f.slots[:0], make([]ref.Val, p.slots)...)
+	f.Host, f.locals, f.results = host, slices.Grow(f.locals[:0], p.slots)[:p.slots], slices.Grow(f.results[:0], p.repeats)[:p.repeats]
 	defer func() {
 		_ = recover()
 		f.Host = nil
-		clear(f.slots)
+		clear(f.locals)
+		clear(f.results)
 		frames.Put(f)
 	}()
 	return p.root(f)
@@ -88,14 +109,15 @@ func succeeded(value ref.Val) ref.Val {
 
 type planner struct {
 	// locals are the variables of the macros around the part at hand, by slot.
-	locals []string
-	slots  int
+	locals  []string
+	slots   int
+	repeats map[string]int
 }
 
 func (p *planner) plan(n *celast.Node) node {
 	planned := p.planKind(n)
 	if !isConstant(n) {
-		return planned
+		return p.once(n, planned)
 	}
 	return constant(planned(&frame{Host: unbounded{}}))
 }
@@ -109,6 +131,8 @@ func (unbounded) Build(int) bool { return true }
 
 func (p *planner) planKind(n *celast.Node) node {
 	switch {
+	case isBinding(n):
+		return p.binding(n.Target)
 	case isSelection(n):
 		selection := p.selection(n)
 		return func(f *frame) ref.Val { return succeeded(celjson.Value(selection(f))) }
@@ -139,7 +163,7 @@ func (p *planner) planAll(parts []*celast.Node) []node {
 func (p *planner) name(n *celast.Node) node {
 	for slot, local := range slices.Backward(p.locals) {
 		if local == n.Name {
-			return func(f *frame) ref.Val { return f.slots[slot] }
+			return func(f *frame) ref.Val { return f.locals[slot].value }
 		}
 	}
 	if named := p.typeNamed(n); named != nil {

@@ -17,7 +17,7 @@ import (
 var expressions = flag.Int("expressions", 3000, "how many random expressions to compare with cel-go")
 
 // host has an object, and variables that hold what JSON cannot.
-type host struct{ turnsLeft int }
+type host struct{ turnsLeft, reads int }
 
 var names = map[string]any{
 	"object": map[string]any{
@@ -32,6 +32,7 @@ var names = map[string]any{
 }
 
 func (h *host) ResolveName(name string) (any, bool) {
+	h.reads++
 	value, found := names[name]
 	return value, found
 }
@@ -49,10 +50,12 @@ var grammar = map[string][]string{
 		"variables.$F", "variables.$F.$F", "oldObject", "item", "1", "1.0", "1u", "null", "b'ab'", "size($L)", "($B ? $V : $V)", "($B ? $V : $V).$F", "($B ? has($M.?$F.$F) : $V)",
 		"$M.?$F.orValue($V)", "$M.?$F.or($M.?$F)", "dyn($V).orValue($V)", "$M.?$F.optMap(v, $V)", "$M.?$F.optMap(v, [v + $L, v])", "optional.of($V)", "type($V)",
 		"dyn($V + $V)", "int($V)", "quantity('1Gi')", "int('x')", "$L.map(v, 1.0).sum()", "$L.min()", "dyn($V).indexOf($V)", "$M.?$F.optFlatMap(v, $M.?$F)",
-		"$L.map(list, type(list))", "[?optional.none()]", "-dyn($V)", "dyn($V).$F", "dyn($V)[$V]"},
+		"$L.map(list, type(list))", "[?optional.none()]", "-dyn($V)", "dyn($V).$F", "dyn($V)[$V]",
+		"[dyn($V)].map(v, $V)[0]", "[dyn($V)].map(object, $V)[0]", "[dyn($V)].map(v, [v, $V])[0][0]",
+		"$L.map(v, [dyn([v]), $L.map(w, [v]), [dyn($V)].map(v, [v])[0], [v]])"},
 	"$B": {"object.b", "false", "!($B)", "($B && $B)", "($B || $B)", "(dyn($V) || $B)", "(dyn($V) == $V)", "(dyn($V) != $V)", "(dyn($V) < dyn($V))", "has($M.$F)", "has($M.$F.$F)",
 		"has($M.?$F.$F)", "has(dyn($V).$F)", "(dyn($V) in $L)", "(dyn($V) in $M)", "(dyn($V) in ['ab', 's'])", "(dyn($V) in [1, 'ab'])", "(type($V) == map)", "(type($V) == string)",
-		"(type($V) == list)", "(type($V) == optional_type)", "$L.all(v, $B)", "$M.exists(v, $B)", "$L.exists_one(v, v == $V)", "$L.all(i, v, $B)", "$S.matches('^a')", "$S.matches($S)",
+		"(type($V) != list)", "(type($V) == optional_type)", "$L.all(v, $B)", "$M.exists(v, $B)", "$L.exists_one(v, v == $V)", "$L.all(i, v, $B)", "$S.matches('^a')", "$S.matches($S)",
 		"dyn($V).startsWith($S)", "$M.?$F.hasValue()", "sets.contains($L, $L)"},
 	"$S": {"object.s", "'m'", "'s'", "($S + $S)", "string(dyn($V))", "$S.find('b+')", "$S.replace('a', $S)", "'%s'.format([$V])", "$L.join()", "dyn($V)"},
 	"$L": {"object.l", "object.m.l", "object.e", "[]", "[dyn($V)]", "[dyn($V), dyn($V)]", "[?dyn($M).?$F]", "dyn($L + $L)", "$L.map(v, $V)", "$L.map(v, v)", "$L.map(v, $L.map(w, [v, w]))",
@@ -112,9 +115,25 @@ func TestEachTurnIsAskedFor(t *testing.T) {
 		"object.l.map(a, object.l.filter(b, a == b))": 3 + 3*3,
 		"object.l.exists(a, a == 'ab')":               2, // cel-go's loop ends at the start of the next turn
 		"object.m.all(key, true)":                     4,
+		"[1].map(a, a)[0]":                            1,
+		"object.l.map(a, a) + object.l.map(a, a)":     3 + 3,
 	} {
-		if program := plan(source); program.Eval(&host{turns}) == nil || program.Eval(&host{turns - 1}) != nil {
+		if program := plan(source); program.Eval(&host{turnsLeft: turns}) == nil || program.Eval(&host{turnsLeft: turns - 1}) != nil {
 			t.Errorf("%s does not take %d turns", source, turns)
+		}
+	}
+}
+
+func TestARepeatedPartIsComputedOnceForEachValueOfItsLocals(t *testing.T) {
+	for source, reads := range map[string]int{
+		"object.s + object.s":                                               1,
+		"object.l.map(a, [a + object.m.s, a + object.m.s])":                 1 + 3,
+		"object.l.map(a, [a + object.s] + ['b'].map(a, a + object.s))":      1 + 3*2,
+		"object.l.map(a, [a + object.s] + ['b', 'c'].map(b, a + object.s))": 1 + 3,
+	} {
+		h := &host{turnsLeft: 1000}
+		if plan(source).Eval(h) == nil || h.reads != reads {
+			t.Errorf("%s reads the object %d times, want %d", source, h.reads, reads)
 		}
 	}
 }
