@@ -132,7 +132,7 @@ func (v *reviewer) equip(request *eval.Request) error {
 }
 
 func (v *reviewer) mutate(ctx context.Context, d *decision, out *response) *httpError {
-	mutated, err := v.evaluator.Mutate(ctx, &d.request.Request)
+	mutated, err := v.evaluator.Patch(ctx, &d.request.Request)
 	d.failure, _ = errors.AsType[*eval.MutationError](err)
 	switch {
 	case err == nil:

@@ -123,21 +123,32 @@ type failer interface {
 	Fatalf(string, ...any)
 }
 
-// mutate also holds every result to its patch, and to leaving the program and the stored object alone.
+// mutate also holds every result to its patch and to that of Patch, and to leaving the program and the stored object alone.
 func mutate(t failer, r *eval.Request, mutations ...ir.Mutation) (eval.Mutated, error) {
 	t.Helper()
 	sent, shared := must(json.Marshal(r.Object)), must(json.Marshal([]any{mutations, r.OldObject}))
-	mutated, err := must(eval.New(&ir.Program{Mutations: mutations})).Mutate(t.Context(), r)
+	evaluator, twin := must(eval.New(&ir.Program{Mutations: mutations})), *r
+	twin.Object, twin.Trace = ir.Clone(r.Object), nil
+	mutated, err := evaluator.Mutate(t.Context(), r)
+	patches := [][]eval.PatchOperation{mutated.Patch}
+	if r.Resolve == nil && r.Reserve == nil && r.NamespaceObject == nil && r.Authorize == nil { // tests count their calls
+		alone, errAlone := evaluator.Patch(t.Context(), &twin)
+		if patches = append(patches, alone.Patch); (err == nil) != (errAlone == nil) {
+			t.Fatalf("Mutate gives the error %v, and Patch %v", err, errAlone)
+		}
+	}
 	if after := must(json.Marshal([]any{mutations, r.OldObject})); string(after) != string(shared) {
 		t.Fatalf("the program or the stored object changed from\n%s to\n%s", shared, after)
 	}
 	if err != nil {
 		return mutated, err
 	}
-	patch := must(json.Marshal(append([]eval.PatchOperation{}, mutated.Patch...)))
-	patched, patchErr := must(jsonpatch.DecodePatch(patch)).Apply(sent)
-	if patchErr != nil || !ir.Equal(parse(string(patched)), mutated.Object) {
-		t.Fatalf("%s\nwith the patch %s\ngives %s (%v)\nbut the object is %v", sent, patch, patched, patchErr, mutated.Object)
+	for _, operations := range patches {
+		patch := must(json.Marshal(append([]eval.PatchOperation{}, operations...)))
+		patched, patchErr := must(jsonpatch.DecodePatch(patch)).Apply(sent)
+		if patchErr != nil || !ir.Equal(parse(string(patched)), mutated.Object) {
+			t.Fatalf("%s\nwith the patch %s\ngives %s (%v)\nbut the object is %v", sent, patch, patched, patchErr, mutated.Object)
+		}
 	}
 	return mutated, nil
 }

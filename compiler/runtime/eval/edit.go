@@ -9,7 +9,10 @@ import (
 	"admitc.dev/admitc/compiler/runtime/ir"
 )
 
-func (t *task) apply(edit *ir.Edit, newItem map[string]any) error {
+// apply makes the step's edit of that index.
+func (t *task) apply(index int) error {
+	edit, newItem := &t.step.Edits[index], t.step.newItems[index]
+	unread := t.pass.skipsUnread && t.step.unread[index]
 	path, err := t.withConstantKeys(edit.Path)
 	switch {
 	case err != nil:
@@ -29,10 +32,15 @@ func (t *task) apply(edit *ir.Edit, newItem map[string]any) error {
 		slices.Reverse(targets)
 	}
 	for i := 0; i < len(targets) && err == nil && t.pass.plan.fault == nil; i++ {
-		if item := targets[i].parent; newItem != nil && item.value == nil {
-			t.pass.insert(item, newItem)
-		} else {
-			err = t.applyAt(targets[i], edit)
+		switch target := targets[i]; {
+		case newItem != nil && target.parent.value == nil && unread:
+			t.pass.addToPatch(target.parent, newItem)
+		case newItem != nil && target.parent.value == nil:
+			t.pass.insert(target.parent, newItem)
+		case target.value == nil && unread:
+			t.pass.addToPatch(target, edit.Value.Const)
+		default:
+			err = t.applyAt(target, edit)
 		}
 	}
 	return err

@@ -68,6 +68,16 @@ func (e *editor) set(at *location, value any) {
 	at.store(e.run.clone(value))
 }
 
+// addToPatch is set for an absent map entry or last item, which the object then stays without.
+func (e *editor) addToPatch(at *location, value any) {
+	if at.items == nil {
+		e.fieldsAt(at.parent)
+	} else if at.parent.value == nil {
+		e.set(at.parent, []any{})
+	}
+	e.record("add", at, value)
+}
+
 // fieldsAt returns the map at a location, which it creates if need be. A new item
 // starts with its keys, so locations below it may no longer be absent.
 func (e *editor) fieldsAt(at *location) map[string]any {

@@ -6,6 +6,7 @@ package eval
 import (
 	"fmt"
 	"slices"
+	"sync"
 
 	"admitc.dev/admitc/compiler/runtime/ir"
 )
@@ -21,6 +22,8 @@ type Evaluator struct {
 	policyIndex index
 	overrides   []override
 	unmutated   exceptions
+	// markUnread does its work once, and only for Patch.
+	markUnread func()
 }
 
 // New prepares a program, which must not change afterwards. It is cheap: CEL is
@@ -30,6 +33,10 @@ func New(program *ir.Program) (*Evaluator, error) { return new(Cache).New(progra
 // New is the function New, for an evaluator that keeps its compiled CEL in the cache.
 func (c *Cache) New(program *ir.Program) (*Evaluator, error) {
 	e := &Evaluator{program: program, cache: c, ruleIndex: newIndex(program.Mutations), policyIndex: newIndex(nil)}
+	e.markUnread = sync.OnceFunc(func() {
+		markUnread(e.rules, ir.Create)
+		markUnread(e.rules, ir.Update)
+	})
 	for _, mutation := range program.Mutations {
 		for i := range mutation.Rules {
 			prepared, err := newRule(mutation.Name, &mutation.Rules[i])
@@ -68,6 +75,7 @@ func (c *Cache) New(program *ir.Program) (*Evaluator, error) {
 // Compile compiles all expressions now, so that no request
 // waits for that, and reports the first that is not valid.
 func (e *Evaluator) Compile() error {
+	e.markUnread()
 	for i := range e.rules {
 		for _, expr := range e.rules[i].Exprs() {
 			if _, err := e.cache.compiled(expr).unmetered(); err != nil {

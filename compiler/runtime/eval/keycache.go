@@ -63,7 +63,7 @@ func (c keyCache) moved(from, to []any) {
 func (c keyCache) forget(at *location) {
 	for ; len(c) > 0 && at.parent != nil; at = at.parent {
 		list, _ := at.parent.value.([]any)
-		for i := 0; at.items != nil && at.index < len(list) && i < len(c); i++ {
+		for i := 0; at.items != nil && at.index != atEnd && at.index < len(list) && i < len(c); i++ {
 			if c[i].first == &list[0] {
 				c[i].hashes = c[i].hashes[:0]
 			}

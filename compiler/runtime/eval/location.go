@@ -157,7 +157,9 @@ func (p *location) appendPointer(pointer []byte) []byte {
 		return pointer
 	}
 	pointer = append(p.parent.appendPointer(pointer), '/')
-	if p.items != nil {
+	if p.items != nil && p.index == atEnd {
+		return append(pointer, '-')
+	} else if p.items != nil {
 		return strconv.AppendInt(pointer, int64(p.index), 10)
 	}
 	for i := range len(p.field) {

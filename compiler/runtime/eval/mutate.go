@@ -46,10 +46,22 @@ func (e *MutationError) Unwrap() error { return e.Err }
 // Mutate runs one pass over request.Object, in place. An error is a
 // *MutationError, and leaves the object half changed.
 func (e *Evaluator) Mutate(ctx context.Context, request *Request) (Mutated, error) {
+	return e.mutate(ctx, request, false)
+}
+
+// Patch is Mutate for a caller that needs no Object, and is quicker. It leaves request.Object half changed.
+func (e *Evaluator) Patch(ctx context.Context, request *Request) (Mutated, error) {
+	e.markUnread()
+	mutated, err := e.mutate(ctx, request, !e.program.RecordMutations) // the record depends on the whole result
+	mutated.Object = nil
+	return mutated, err
+}
+
+func (e *Evaluator) mutate(ctx context.Context, request *Request, onlyPatch bool) (Mutated, error) {
 	if request.Object == nil || request.neverAdmitted() {
 		return Mutated{}, nil
 	}
-	plan := &plan{run: run{ctx: ctx, request: request, cache: e.cache}}
+	plan := &plan{run: run{ctx: ctx, request: request, cache: e.cache}, onlyPatch: onlyPatch}
 	candidates := e.ruleIndex.find(request)
 	plan.rules = make([]*rule, 0, len(candidates))
 	for _, position := range candidates {
@@ -75,6 +87,7 @@ func (p *plan) mutate() (Mutated, error) {
 	}
 	request := p.request
 	pass := p.newPass(request.Object, request.Trace)
+	pass.skipsUnread = p.onlyPatch
 	if err := pass.runAll(); err != nil {
 		return Mutated{}, err
 	}
@@ -92,6 +105,7 @@ type plan struct {
 	run
 	rules          []*rule
 	gated, looksUp bool
+	onlyPatch      bool
 	// answers has what the providers said, and wanted what they are still to be asked.
 	answers map[question]Answer
 	wanted  map[string][]string
@@ -106,6 +120,8 @@ type pass struct {
 	changed []string
 	// baseline is nil in the baseline's own pass, and if no step has a gate.
 	baseline *baseline
+	// skipsUnread leaves the object without the additions that no later step reads.
+	skipsUnread bool
 
 	// The other fields concern the rule that is running.
 	scope       scope
@@ -159,10 +175,7 @@ func (p *pass) runAll() error {
 }
 
 func (p *pass) runRule(of subject) error {
-	script := &p.rule.create
-	if p.plan.request.Operation == ir.Update {
-		script = &p.rule.update
-	}
+	script := p.rule.script(p.plan.request.Operation)
 	if !p.judgeRule(script, of) {
 		return nil
 	}

@@ -8,7 +8,7 @@ var errRechecked = errors.New("the step would change the result of the pass agai
 func (p *pass) recheck() error {
 	recorded := len(p.patch)
 	for _, rule := range p.plan.rules {
-		script := rule.scriptFor(p.plan.request)
+		script := rule.script(p.plan.request.Operation)
 		if !script.rechecks {
 			continue
 		}

@@ -38,6 +38,8 @@ type step struct {
 	looksUp  bool
 	// newItems has, for each edit, the result of newItemOf.
 	newItems []map[string]any
+	// unread says, for each edit, that no later step reads what it adds. Only Patch fills it in.
+	unread []bool
 }
 
 // newItemOf returns the item that an edit such as `set env[name=A].value` adds to a list
@@ -78,7 +80,7 @@ func (r *rule) newScript(steps []ir.Step) (script, error) {
 		if err := errors.Join(checkStep(given), r.exceptions.checkReferences(given.Excuses)); err != nil {
 			return s, fmt.Errorf("step %d: %w", given.Index+1, err)
 		}
-		s.steps[i].Step = given
+		s.steps[i].Step, s.steps[i].unread = given, make([]bool, len(given.Edits))
 		s.needsStored = s.needsStored || given.Needs == ir.StoredMatches || given.Needs == ir.EitherMatches
 		s.rechecks = s.rechecks || given.Rechecked
 		s.gated = s.gated || given.Gate != ""
@@ -154,14 +156,20 @@ func targetsOverlap(steps []ir.Step) bool {
 	return false
 }
 
+// script takes Create or Update.
+func (r *rule) script(operation ir.Operation) *script {
+	if operation == ir.Update {
+		return &r.update
+	}
+	return &r.create
+}
+
 // scriptFor returns nil if the rule has nothing to do with the request.
 func (r *rule) scriptFor(request *Request) *script {
-	s := &r.create
-	if request.Operation == ir.Update {
-		s = &r.update
-	} else if request.Operation != ir.Create {
+	if request.Operation != ir.Create && request.Operation != ir.Update {
 		return nil
 	}
+	s := r.script(request.Operation)
 	if len(s.steps) == 0 || r.Subresource != request.Subresource || !request.isOf(r.Kind) {
 		return nil
 	}

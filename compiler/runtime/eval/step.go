@@ -143,7 +143,7 @@ func (t *task) edit() error {
 		return nil
 	}
 	for i := range t.step.Edits {
-		if err := t.apply(&t.step.Edits[i], t.step.newItems[i]); err != nil && !errors.Is(err, errNoAnswer) {
+		if err := t.apply(i); err != nil && !errors.Is(err, errNoAnswer) {
 			return err
 		}
 	}
