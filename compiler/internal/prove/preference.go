@@ -1,7 +1,6 @@
 package prove
 
 import (
-	"iter"
 	"maps"
 	"slices"
 
@@ -11,24 +10,34 @@ import (
 	"admitc.dev/admitc/compiler/runtime/ir"
 )
 
-// preferences are pairs of mutations in which the first, by going first, may keep
-// an expression of the second from failing. Such an order decides only whether a
-// request is denied, so it yields to every edge that the proof needs.
-type preferences map[[2]*model.Mutation]model.Cause
+// preferences are pairs of mutations whose order may keep an expression of one of them from failing.
+// Such an order decides only whether a request is denied, so it yields to every edge that the proof needs.
+type preferences map[[2]*model.Mutation]reason
+
+type reason struct {
+	model.Cause
+	spared *model.Mutation
+}
 
 // findPreferences lists the stronger kind first.
 func (p *prover) findPreferences() {
-	p.preferences = []preferences{p.prefer(parentCreators), p.prefer(preemptors)}
+	p.preferences = []preferences{p.prefer(afterParentCreators), p.prefer(amongOtherWriters)}
 }
 
-func (p *prover) prefer(helpersOf func(*model.Step) iter.Seq2[*model.Step, model.Cause]) preferences {
+// preference is two steps, one of which may fail, in the order in which it fails less often.
+type preference struct {
+	first, second *model.Step
+	why           model.Cause
+}
+
+func (p *prover) prefer(preferencesOf func(*model.Step) []preference) preferences {
 	found := preferences{}
 	for _, ks := range p.model.Scopes {
 		for _, s := range lists.Filter(ks.Steps(), (*model.Step).MayFail) {
-			for helper, why := range helpersOf(s) {
-				pair := [2]*model.Mutation{helper.Owner(), s.Owner()}
-				if _, known := found[pair]; !known && helper.Rule != s.Rule && !p.graph.Leads(s.Owner(), helper.Owner()) {
-					found[pair] = why
+			for _, each := range preferencesOf(s) {
+				pair := [2]*model.Mutation{each.first.Owner(), each.second.Owner()}
+				if _, known := found[pair]; !known && each.first.Rule != each.second.Rule && !p.graph.Leads(pair[1], pair[0]) {
+					found[pair] = reason{each.why, s.Owner()}
 				}
 			}
 		}
@@ -36,35 +45,37 @@ func (p *prover) prefer(helpersOf func(*model.Step) iter.Seq2[*model.Step, model
 	return found
 }
 
-// parentCreators yields the steps that create a map which s needs, as has(object.data.a) does.
-func parentCreators(s *model.Step) iter.Seq2[*model.Step, model.Cause] {
-	return func(yield func(*model.Step, model.Cause) bool) {
-		for _, parent := range s.NeededParents() {
-			why := model.Cause{Format: "%[1]s may create %[3]s, without which an expression of %[2]s fails", At: parent}
-			presence := &model.Read{Read: effects.Read{Read: ir.Read{Root: ir.VarObject, Path: parent, Shallow: true}}, Step: s}
-			for _, creator := range presence.Writers() {
-				if creator.Creates() && !yield(creator.Step, why) {
-					return
-				}
+// afterParentCreators puts first the steps that create a map which s needs, as has(object.data.a) does.
+func afterParentCreators(s *model.Step) (found []preference) {
+	for _, parent := range s.NeededParents() {
+		why := model.Cause{Format: "%[1]s may create %[3]s, without which an expression of %[2]s fails", At: parent}
+		presence := &model.Read{Read: effects.Read{Read: ir.Read{Root: ir.VarObject, Path: parent, Shallow: true}}, Step: s}
+		for _, creator := range presence.Writers() {
+			if creator.Creates() {
+				found = append(found, preference{creator.Step, s, why})
 			}
 		}
 	}
+	return found
 }
 
-// preemptors yields the steps that leave s nothing to evaluate: they remove its item, or fill in for its default.
-func preemptors(s *model.Step) iter.Seq2[*model.Step, model.Cause] {
-	return func(yield func(*model.Step, model.Cause) bool) {
-		for _, own := range lists.Filter(s.AllWrites, func(own *model.Write) bool { return !own.Stub }) {
-			for _, other := range own.Meeting() {
-				fillsIn := (other.Verb == effects.Sets || other.Verb == effects.Fills) && own.Verb == effects.Fills && len(other.Path) == len(own.Path)
-				preempts := fillsIn || other.Verb == effects.Removes && len(s.Each) > 0
+// amongOtherWriters puts first the steps that leave s nothing to evaluate: they remove its item, or
+// fill in for its default. It puts last those that make room for its default.
+func amongOtherWriters(s *model.Step) (found []preference) {
+	for _, own := range lists.Filter(s.AllWrites, func(own *model.Write) bool { return !own.Stub }) {
+		for _, other := range own.Meeting() {
+			isDefault, removes := own.Verb == effects.Fills, other.Verb == effects.Removes
+			switch {
+			case isDefault && other.Resets() && (removes || len(other.Path) < len(own.Path)) && len(other.Path) > len(s.Each):
+				why := model.Cause{Format: "%[2]s may clear %[3]s, and so make %[1]s compute a default that can fail", At: other.Path}
+				found = append(found, preference{s, other.Step, why})
+			case isDefault && other.Creates(), removes && len(s.Each) > 0:
 				why := model.Cause{Format: "%[1]s may settle %[3]s, and so spare %[2]s an expression that can fail", At: other.Path}
-				if preempts && !yield(other.Step, why) {
-					return
-				}
+				found = append(found, preference{other.Step, s, why})
 			}
 		}
 	}
+	return found
 }
 
 // compareOrders puts first the order that goes against fewer preferences.
@@ -95,7 +106,7 @@ func (p *prover) grantPreferences() {
 	for _, kind := range p.preferences {
 		var added [][2]*model.Mutation
 		for pair, why := range kind {
-			if p.graph.Add(pair[0], pair[1], why) {
+			if p.graph.Add(pair[0], pair[1], why.Cause) {
 				added = append(added, pair)
 			}
 		}
@@ -103,7 +114,7 @@ func (p *prover) grantPreferences() {
 		for _, pair := range added {
 			if component[pair[0].ID] == component[pair[1].ID] {
 				p.graph.Remove(pair[0], pair[1])
-				exposed[pair[1].Name] = true
+				exposed[kind[pair].spared.Name] = true
 			}
 		}
 	}

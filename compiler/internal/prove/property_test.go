@@ -70,6 +70,20 @@ func TestADefaultGoesBeforeTheLookupThatItSpares(t *testing.T) {
 	}
 }
 
+func TestARemovalGoesAfterTheLookupThatItWouldCause(t *testing.T) {
+	s, ok := newSubject(t, specgen.Set{Kind: "ConfigMap", Text: `{apiVersion: admitc.dev/v1, kind: Mutation, metadata: {name: lookup}, spec: {match: {kinds: [ConfigMap]},
+  steps: [{default: metadata.labels.b, value: {$lookup: {provider: directory, key: request.namespace}}}, {remove: metadata.labels.b}]}}
+---
+{apiVersion: admitc.dev/v1, kind: Mutation, metadata: {name: drop}, spec: {match: {kinds: [ConfigMap]}, steps: [{remove: metadata.labels.b}]}}
+` + specgen.Provider})
+	if !ok {
+		t.Fatal("the checker refuses the set")
+	}
+	if got := verdict(prove.Prove(s.checked))[0]; got != "order: lookup drop" {
+		t.Error(got)
+	}
+}
+
 // On UPDATE, only the key of the item that is kept has the lookup.
 func TestAKeptItemIsFoundThroughItsLookup(t *testing.T) {
 	s, ok := newSubject(t, specgen.Set{Kind: "RoleBinding", Text: `{apiVersion: admitc.dev/v1, kind: Mutation, metadata: {name: owners}, spec: {
