@@ -77,7 +77,7 @@ func (g *Group) abstract(exact bool, orders int) *abstraction {
 	return a
 }
 
-// noteMatches has the rule tell the suppositions whenever the new or the stored object matches it.
+// noteMatches has the rule tell the interpretation whenever the new or the stored object matches it.
 func (a *abstraction) noteMatches(r *model.Rule) {
 	note := a.callWith(function{matched: r.Owner.Name})
 	for _, when := range []**ir.Expr{&r.Match.When, &r.Match.WhenStored} {

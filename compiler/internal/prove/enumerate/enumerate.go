@@ -98,7 +98,7 @@ func (g *Group) enumerate(finite *abstraction, orders [][]*model.Mutation) *part
 		if result.obstacle = cmp.Or(cells.obstacle, cases.irregular); result.obstacle != "" {
 			return result
 		}
-		if !c.Run(cells.supposing(finite.functions, cases.requests), cases.size(), budget) {
+		if !c.Run(cells.interpreted(finite.functions, cases.requests), cases.size(), budget) {
 			result.obstacle = fmt.Sprintf("there are more than %d cases to try", budget)
 			return result
 		}

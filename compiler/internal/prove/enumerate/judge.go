@@ -24,7 +24,7 @@ type Request struct {
 	namespace           string
 	NamespaceObject     sample.Object
 	options             sample.Object
-	supposed            *suppositions
+	interpretation      *interpretation
 	User                authenticationv1.UserInfo
 	// raw is set where the object lacks the server's defaults, as one that an
 	// earlier mutation has added to may.

@@ -33,8 +33,8 @@ type space struct {
 	// restart, where it is chosen, gives the stored pod template a difference that no step cares about.
 	restart  *shape
 	template ir.Path
-	// uncopied, where it is chosen, takes the sources of defaults from the stored object.
-	uncopied                         *shape
+	// withoutSources, where it is chosen, takes the sources of defaults from the stored object.
+	withoutSources                   *shape
 	copied                           []ir.Path
 	object, namespaceObject, request *shape
 	name, namespace                  *shape
@@ -66,7 +66,7 @@ func (v *Survey) Space() *space {
 			s.restart = s.oneOf([]any{nil, sample.OtherText})
 		}
 		if s.copied = v.copied; s.copied != nil {
-			s.uncopied = s.oneOf([]any{nil, true})
+			s.withoutSources = s.oneOf([]any{nil, true})
 		}
 		s.sizes = append(s.sizes, s.storedSizes[:s.objectSize]...)
 	}
@@ -281,7 +281,7 @@ func (s *space) storedChoices(choices []int) []int {
 
 func (s *space) buildStored(choices []int, r *Request) sample.Object {
 	stored := s.build(s.storedChoices(choices), r)
-	if s.uncopied != nil && s.uncopied.build(choices) != nil {
+	if s.withoutSources != nil && s.withoutSources.build(choices) != nil {
 		for _, source := range s.copied {
 			parent, _ := ir.Value{Const: stored}.Part(place.ParentOf(source).Pattern()...).Const.(sample.Object)
 			delete(parent, source[len(source)-1].Field)

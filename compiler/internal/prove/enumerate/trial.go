@@ -45,12 +45,12 @@ type trial struct {
 // A later pass that denies the request changes nothing, and so is none.
 func (j *Judge) try(order []*model.Mutation, r *Request) (sample.Object, *Fault) {
 	t := &trial{Judge: j, order: order, request: r}
-	r.supposed.beginTrial(order)
+	r.interpretation.beginTrial(order)
 	result, changed := t.run(r, r.Object)
 	if result == nil {
 		return nil, nil
 	}
-	result, f := t.examine(result, changed || r.supposed.mayMissChange())
+	result, f := t.examine(result, changed || r.interpretation.mayMissChange())
 	if f != nil && t.isRefused(result) {
 		return result, nil
 	}
@@ -124,8 +124,8 @@ func (t *trial) sendBack(stored sample.Object) *Fault {
 	}
 	back := *t.request
 	back.Old, back.User = stored, AnotherUser
-	if back.supposed != nil {
-		back.supposed.isSentBack = true
+	if back.interpretation != nil {
+		back.interpretation.isSentBack = true
 	}
 	if next, changed := t.pass(&back, stored); changed {
 		if next = t.KindScope.Stored(next); next != nil && !ir.Equal(next, stored) {
@@ -141,7 +141,7 @@ func (t *trial) fault(breach faultKind, result, next sample.Object, s *model.Ste
 
 // pass makes a pass after the first.
 func (t *trial) pass(r *Request, o sample.Object) (result sample.Object, changed bool) {
-	r.supposed.begin("again")
+	r.interpretation.begin("again")
 	return t.run(r, o)
 }
 
@@ -159,7 +159,7 @@ func (t *trial) lostEffect(result sample.Object, defaulted bool) *Fault {
 		if (s.Pass.Operation == ir.Update) != (t.request.Old != nil) {
 			continue
 		}
-		t.request.supposed.begin("alone")
+		t.request.interpretation.begin("alone")
 		next, changed, _ := Run(t.KindScope, t.Alone[s], t.request, result, nil)
 		if !changed {
 			continue
@@ -203,7 +203,7 @@ func (t *trial) made(w *model.Write) bool {
 
 // mayLandOn reports whether a write with computed keys may be one of that place. An enumeration must be sure of it.
 func (t *trial) mayLandOn(w *model.Write, d sample.Difference, next sample.Object) bool {
-	if w.Edit.Op != ir.Merge && len(ir.Edit{Path: w.Edit.Path}.Exprs()) == 0 || t.request.supposed == nil {
+	if w.Edit.Op != ir.Merge && len(ir.Edit{Path: w.Edit.Path}.Exprs()) == 0 || t.request.interpretation == nil {
 		return true
 	}
 	again, changed, _ := Run(t.KindScope, t.Alone[w.Step], t.request, next, nil)

@@ -58,14 +58,14 @@ const (
 	absentArgument = "\x01"
 )
 
-// suppositions answers the calls of one request as they come, and so tries only
-// the results that are asked for.
-type suppositions struct {
+// interpretation gives the unknown functions their results. It answers the calls of one
+// request as they come, and so tries only the results that are asked for.
+type interpretation struct {
 	traits.Mapper
 	survey    *Survey
 	functions []function
 	request   *Request
-	made      []supposition
+	made      []application
 	// run names the runs that get the same answers where each call is answered anew, and calls counts those in this one.
 	run   string
 	calls map[*function]int
@@ -74,20 +74,20 @@ type suppositions struct {
 	isSentBack bool
 }
 
-type supposition struct {
+type application struct {
 	key       string
 	function  *function
 	arguments string
-	// results has the one that is supposed first, and then those yet to try.
+	// results has the one that is tried now, and then those yet to try.
 	results []any
 }
 
-// supposing yields each request once for every combination of results.
-func (v *Survey) supposing(functions []function, requests iter.Seq[*Request]) iter.Seq[*Request] {
+// interpreted yields each request once for every combination of results.
+func (v *Survey) interpreted(functions []function, requests iter.Seq[*Request]) iter.Seq[*Request] {
 	return func(yield func(*Request) bool) {
 		for r := range requests {
-			s := &suppositions{Mapper: types.NewStringStringMap(types.DefaultTypeAdapter, nil), survey: v, functions: functions, request: r, calls: map[*function]int{}}
-			r.options, r.supposed = sample.Object{callsOption: s}, s
+			s := &interpretation{Mapper: types.NewStringStringMap(types.DefaultTypeAdapter, nil), survey: v, functions: functions, request: r, calls: map[*function]int{}}
+			r.options, r.interpretation = sample.Object{callsOption: s}, s
 			for more := true; more; more = s.advance() {
 				if !yield(r) {
 					return
@@ -97,7 +97,7 @@ func (v *Survey) supposing(functions []function, requests iter.Seq[*Request]) it
 	}
 }
 
-func (s *suppositions) advance() bool {
+func (s *interpretation) advance() bool {
 	for ; len(s.made) > 0; s.made = s.made[:len(s.made)-1] {
 		if last := &s.made[len(s.made)-1]; len(last.results) > 1 {
 			last.results = last.results[1:]
@@ -109,7 +109,7 @@ func (s *suppositions) advance() bool {
 
 // begin starts a run of the evaluator. The runs after the first pass are judged one by one, so they can
 // share their answers: each still gets every combination.
-func (s *suppositions) begin(run string) {
+func (s *interpretation) begin(run string) {
 	if s != nil {
 		s.run = run
 		clear(s.calls)
@@ -117,24 +117,24 @@ func (s *suppositions) begin(run string) {
 }
 
 // beginTrial starts the first pass in an order.
-func (s *suppositions) beginTrial(order []*model.Mutation) {
+func (s *interpretation) beginTrial(order []*model.Mutation) {
 	if s != nil {
 		s.matched, s.isSentBack = s.matched[:0], false
 		s.begin(fmt.Sprintf("%p", order))
 	}
 }
 
-func (s *suppositions) isAnew(f function) bool {
+func (s *interpretation) isAnew(f function) bool {
 	return f.anew && slices.ContainsFunc(f.changers, func(name string) bool { return slices.Contains(s.matched, name) })
 }
 
 // mayMissChange reports whether a pass may have changed, in items that the case leaves out, what some function reads.
-func (s *suppositions) mayMissChange() bool {
+func (s *interpretation) mayMissChange() bool {
 	return s != nil && slices.ContainsFunc(s.functions, s.isAnew)
 }
 
 // Find is how CEL indexes a map.
-func (s *suppositions) Find(index ref.Val) (ref.Val, bool) {
+func (s *interpretation) Find(index ref.Val) (ref.Val, bool) {
 	key, _ := index.Value().(string)
 	name, arguments, _ := strings.Cut(key, separator)
 	number, _ := strconv.Atoi(name)
@@ -154,15 +154,15 @@ func (s *suppositions) Find(index ref.Val) (ref.Val, bool) {
 		s.calls[f]++
 		key = s.run + separator + name + separator + strconv.Itoa(s.calls[f])
 	}
-	i := slices.IndexFunc(s.made, func(made supposition) bool { return made.key == key })
+	i := slices.IndexFunc(s.made, func(made application) bool { return made.key == key })
 	if i < 0 {
-		i, s.made = len(s.made), append(s.made, supposition{key, f, arguments, s.results(f, strings.Split(arguments, separator))})
+		i, s.made = len(s.made), append(s.made, application{key, f, arguments, s.results(f, strings.Split(arguments, separator))})
 	}
 	return types.DefaultTypeAdapter.NativeToValue(s.made[i].results[0]), true
 }
 
 // beforeRetagging returns the image of which this one was made by giving it tags. A new tag gives the same for both.
-func (s *suppositions) beforeRetagging(image string) string {
+func (s *interpretation) beforeRetagging(image string) string {
 	for _, made := range slices.Backward(s.made) {
 		if rewrite := made.function.image; rewrite != nil && rewrite.Tag != "" && rewrite.Registry+rewrite.Repository == "" &&
 			made.results[0] == image && !isConstant(image) {
@@ -176,7 +176,7 @@ func (s *suppositions) beforeRetagging(image string) string {
 // Where a case has many, it is one that nothing else has: that hides no change.
 // Equal values matter only to a gate, which compares with the stored object, and
 // to a guard, which compares with the argument.
-func (s *suppositions) results(f *function, arguments []string) []any {
+func (s *interpretation) results(f *function, arguments []string) []any {
 	schema := s.survey.KindScope.SchemaAt(f.target)
 	switch {
 	case f.known != nil:
@@ -211,7 +211,7 @@ func (s *suppositions) results(f *function, arguments []string) []any {
 	}
 	stored := leavesAt(s.request.Old, f.target)
 	if known, ok := f.knownResult(arguments); ok {
-		if slices.ContainsFunc(s.made, func(made supposition) bool { return made.function == f && made.results[0] == known }) {
+		if slices.ContainsFunc(s.made, func(made application) bool { return made.function == f && made.results[0] == known }) {
 			return []any{known}
 		}
 		// The stored object may have that very text, for which the case has another. The first call to give it decides.
