@@ -180,8 +180,11 @@ func (g *Group) mutationsChanging(r *model.Read) (names []string) {
 	return names
 }
 
+// isDefaulted reports whether the server may change what is read. A lemma may have shown that this only
+// stops the reader, which still matters where the reader overrides another step.
 func (g *Group) isDefaulted(r *model.Read) bool {
-	return slices.ContainsFunc(g.Obligations, func(o *obligation.Obligation) bool { return o.Kind == obligation.Defaulting && o.At.Overlaps(r.Path) })
+	return slices.ContainsFunc(g.Obligations, func(o *obligation.Obligation) bool { return o.Kind == obligation.Defaulting && o.At.Overlaps(r.Path) }) ||
+		slices.ContainsFunc(g.Steps, func(s *model.Step) bool { return slices.ContainsFunc(s.InvalidatedByServer, r.Path.Overlaps) })
 }
 
 func (g *Group) writes() (all []*model.Write) {

@@ -84,6 +84,7 @@ func (in *pass) findInvalidated() {
 	for _, f := range in.ServerFlows {
 		if f.mayStopReader() {
 			f.Read.invalidate(f.Cause.Step)
+			f.Read.Step.InvalidatedByServer = append(f.Read.Step.InvalidatedByServer, f.Path)
 		}
 	}
 }

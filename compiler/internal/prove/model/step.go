@@ -72,6 +72,8 @@ type Step struct {
 	Invalidated []*Read
 	// InvalidatedBy are the steps that change them.
 	InvalidatedBy []*Step
+	// InvalidatedByServer are the places among those where the server makes the change, after the pass.
+	InvalidatedByServer []ir.Path
 	// DisabledBy is the step that keeps this one from ever acting twice, if there is one.
 	DisabledBy *Step
 	// KeepsGuard is set in an abstraction, where the guard is all that is known of a value.
