@@ -76,7 +76,7 @@ func (s Sizes) Estimate(checked *cel.Ast) uint64 {
 
 // Cost is Estimate for a tree, up to MaxCost, which is also the cost of one that does not compile.
 func (s Sizes) Cost(n *celast.Node) uint64 {
-	checked, issues := celenv.Runtime().Compile(n.String())
+	checked, issues := celenv.Compile(celenv.Runtime(), n.String())
 	if issues.Err() != nil {
 		return MaxCost
 	}

@@ -162,6 +162,11 @@ func (s *exprContext) emit(node *celast.Node) (*ir.Expr, typing) {
 	}
 	expr := ir.NewExpr(final)
 	result := s.typeOf(expr.Source)
+	if result.fault == celenv.UntypedOptional {
+		final = withTypedOptionals(final)
+		expr = ir.NewExpr(final)
+		result = s.typeOf(expr.Source)
+	}
 	if result.fault != "" {
 		if loose := ir.NewExpr(s.withDynParams(final)); s.typeOf(loose.Source).fault == "" {
 			expr, result = loose, s.typeOf(loose.Source)
@@ -172,6 +177,22 @@ func (s *exprContext) emit(node *celast.Node) (*ir.Expr, typing) {
 	}
 	*s.compiled = append(*s.compiled, expr.Tree())
 	return expr, result
+}
+
+// withTypedOptionals gives an optional type to each item and value after a ?, as in {?"a": object.data[?"a"]}.
+func withTypedOptionals(n *celast.Node) *celast.Node {
+	typed := *n.MapParts(withTypedOptionals, withTypedOptionals)
+	typed.Args = slices.Clone(typed.Args)
+	for i, part := range typed.Args {
+		switch {
+		case part.Kind != celast.MaybeKind:
+		case n.Kind == celast.ListKind:
+			typed.Args[i] = &celast.Node{Kind: celast.MaybeKind, Target: celast.Snippet("optional.none().or(_0)", part.Target)}
+		default:
+			typed.Args[i+1] = celast.Snippet("optional.none().or(_0)", typed.Args[i+1])
+		}
+	}
+	return &typed
 }
 
 // totalExpr is an expression of the compiler's own, which cannot fail.
@@ -247,11 +268,10 @@ func (c *checker) typeOf(text string) typing {
 }
 
 func typeCheck(env *cel.Env, text string) typing {
-	input := common.NewTextSource(text)
-	checked, issues := env.CompileSource(input)
+	checked, issues := celenv.Compile(env, text)
 	if issues.Err() != nil {
 		first := issues.Errors()[0]
-		offset, _ := input.LocationOffset(first.Location)
+		offset, _ := common.NewTextSource(text).LocationOffset(first.Location)
 		return typing{fault: first.Message, offset: int(offset)}
 	}
 	kind, isJSON := jsonTypes[checked.OutputType().Kind()]

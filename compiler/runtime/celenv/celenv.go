@@ -9,6 +9,7 @@ import (
 	"sync"
 
 	"github.com/google/cel-go/cel"
+	"github.com/google/cel-go/common"
 	"github.com/google/cel-go/common/ast"
 	"k8s.io/apimachinery/pkg/util/version"
 	"k8s.io/apiserver/pkg/cel/environment"
@@ -52,6 +53,21 @@ var runtimeEnv = sync.OnceValue(func() *cel.Env {
 // Runtime returns the environment that evaluates the expressions of any target,
 // with the API server's cost model and its limit for one expression.
 func Runtime() *cel.Env { return runtimeEnv() }
+
+// UntypedOptional is the message for a list item or map value after ? whose type is dyn.
+const UntypedOptional = "what follows ? in a list or map must have an optional type"
+
+// Compile is env.Compile. That panics on an UntypedOptional, as it does in the API server.
+func Compile(env *cel.Env, text string) (checked *cel.Ast, issues *cel.Issues) {
+	source := common.NewTextSource(text)
+	defer func() {
+		if recover() != nil {
+			issues = cel.NewIssues(common.NewErrors(source))
+			issues.ReportErrorAtID(0, UntypedOptional)
+		}
+	}()
+	return env.CompileSource(source)
+}
 
 var unmeteredEnv = sync.OnceValue(func() *cel.Env {
 	env, err := cel.NewCustomEnv(cel.OptionalTypes(), cel.CustomTypeAdapter(celjson.Adapter{}),

@@ -39,7 +39,7 @@ func (c *Cache) compiled(expr *ir.Expr) *expression {
 func compile(expr *ir.Expr) *expression {
 	source := expr.Source
 	check := sync.OnceValues(func() (*cel.Ast, error) {
-		checked, issues := celenv.Runtime().Compile(source)
+		checked, issues := celenv.Compile(celenv.Runtime(), source)
 		if issues.Err() != nil {
 			return nil, fmt.Errorf("invalid CEL: %w", issues.Err())
 		}
