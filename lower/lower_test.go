@@ -210,13 +210,13 @@ func stagesOf(t *testing.T, specs ...string) int {
 	t.Helper()
 	created := all[*admissionv1.MutatingAdmissionPolicy](build(t, native, specs...))[0]
 	expect(t, "mutations", len(created.Spec.Mutations), 1)
-	stages := 1
+	assembled := map[string]bool{}
 	for _, variable := range created.Spec.Variables {
-		if strings.HasPrefix(variable.Name, "stage_") && strings.HasSuffix(variable.Name, "_object") {
-			stages++
+		if words := strings.Split(variable.Name, "_"); words[0] == "stage" {
+			assembled[words[1]] = true
 		}
 	}
-	return stages
+	return 1 + len(assembled)
 }
 
 func TestStagesFollowTheDepthOfDependenciesNotTheNumberOfRules(t *testing.T) {

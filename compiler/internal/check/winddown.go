@@ -26,19 +26,17 @@ func onlyRemoves(fields []string) *celast.Node {
 		return celast.Literal(false)
 	}
 	now, before := celast.Ident(ir.VarObject), celast.Ident(ir.VarOldObject)
-	var shrinks, rest []*celast.Node
-	// The server owns the other fields of metadata.
-	for _, field := range slices.Concat(holdingFields, []string{"labels", "annotations", "generateName"}) {
+	var shrinks []*celast.Node
+	for _, field := range fields {
 		path := []string{"metadata", field}
-		if !slices.Contains(fields, field) {
-			rest = append(rest, celast.Equals(now.Find(path...), before.Find(path...)))
-			continue
-		}
-		left, had := now.FindOr(path, emptyList), before.FindOr(path, emptyList)
-		shrinks = append(shrinks, celast.Snippet("size(_0) < size(_1)", left, had))
-		rest = append(rest, celast.Snippet("_0.all(entry, entry in _1)", left, had))
+		shrinks = append(shrinks, celast.Snippet("size(_0) < size(_1)", now.FindOr(path, emptyList), before.FindOr(path, emptyList)))
 	}
-	return celast.And(celast.Or(shrinks...), celast.And(rest...), sameExcept("metadata"))
+	// The server owns the other fields of metadata.
+	others := slices.DeleteFunc(slices.Concat(holdingFields, []string{"labels", "annotations", "generateName"}),
+		func(field string) bool { return slices.Contains(fields, field) })
+	rest := celast.Snippet(`_0.all(f, dyn(object).?metadata[?f].orValue([]).all(entry, entry in dyn(oldObject).?metadata[?f].orValue([]))) &&
+		_1.all(f, dyn(object).?metadata[?f] == dyn(oldObject).?metadata[?f])`, celast.Literal(fields), celast.Literal(others))
+	return celast.And(celast.Or(shrinks...), rest, sameExcept("metadata"))
 }
 
 // sameExcept is the condition that an UPDATE changes no field at the top of the object but these.

@@ -18,6 +18,9 @@ func Unless(exceptions []ir.Exception, rules []admissionv1.RuleWithOperations) (
 		if !slices.ContainsFunc(rules, func(rule admissionv1.RuleWithOperations) bool { return meets(rule, exception) }) {
 			continue
 		}
+		if !slices.ContainsFunc(rules, func(rule admissionv1.RuleWithOperations) bool { return hasOtherOperation(rule, exception) }) {
+			exception.Operations = nil
+		}
 		covered := celast.And(celgen.AnySubject.Covers(exception), celgen.Names{}.Condition(exception.Match.When))
 		text, err := celgen.Text("", celast.Not(covered))
 		if err != nil {
@@ -36,6 +39,12 @@ func meets(rule admissionv1.RuleWithOperations, exception ir.Exception) bool {
 		return names(rule.APIGroups, k.Group) && names(rule.Resources, k.Resource)
 	})
 	return operation && kind
+}
+
+func hasOtherOperation(rule admissionv1.RuleWithOperations, exception ir.Exception) bool {
+	return slices.ContainsFunc(rule.Operations, func(o admissionv1.OperationType) bool {
+		return !slices.Contains(exception.Operations, ir.Operation(o))
+	})
 }
 
 func names(listed []string, name string) bool {

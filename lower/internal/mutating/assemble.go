@@ -58,18 +58,28 @@ func (s *stage) rebuilt(t *tree, at cell, index, item *node) *node {
 	for _, name := range t.names {
 		child, key := t.fields[name], celast.Literal(name)
 		var value *node
-		if child.delta == nil && !at.isColumn { // a variable keeps expressions small, and their costs apart
-			value = s.after(child, at.child(name))
-		} else {
-			value = celgen.AsDyn(s.rebuilt(child, at.child(name), index, item))
+		switch {
+		case len(t.names) == 1:
+			value = s.rebuiltField(child, at.child(name), index, item)
+		case child.delta != nil && child.delta.appended == 0:
+			value = child.delta.ifChanged(index)
+		default:
+			changed := s.changedAt(child, at.child(name), index)
+			value = celast.Snippet(`_0 ? optional.of(_1) : optional.none()`, changed, s.rebuiltField(child, at.child(name), index, item))
 		}
 		if len(t.names) > 1 {
 			key = &node{Kind: celast.MaybeKind, Target: key}
-			value = celast.Snippet(`_0 ? optional.of(_1) : optional.none()`, s.changedAt(child, at.child(name), index), value)
 		}
 		changes.Args, removes = append(changes.Args, key, value), removes || child.delta != nil && child.delta.removes
 	}
 	return withEntries(before.or(celgen.EmptyMap), changes, removes)
+}
+
+func (s *stage) rebuiltField(t *tree, at cell, index, item *node) *node {
+	if t.delta == nil && !at.isColumn { // a variable keeps expressions small, and their costs apart
+		return s.after(t, at)
+	}
+	return celgen.AsDyn(s.rebuilt(t, at, index, item))
 }
 
 // selection is a chain of selections from the output of a stage, as far as the stage has cells there.
@@ -125,6 +135,8 @@ func (d *definitions) narrowReads(root *node) *node {
 		switch {
 		case selects && !isLeaf && from.tree.fields[field] == nil:
 			return d.narrowReads(withTarget(n, from.ofInput))
+		case selects && !isLeaf && !from.isOptional && !n.Optional && from.keeps(from.at.child(field).outer):
+			return from.after(from.tree.fields[field], from.at.child(field))
 		case selects && isLeaf && from.isOptional:
 			return from.after(from.tree, from.at).Find(field)
 		case !from.isOptional:

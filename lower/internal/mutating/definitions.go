@@ -12,12 +12,14 @@ type definitions struct {
 	// of is what the policy is for.
 	of     *target
 	shared map[string]*node
+	// ofBaselines has the rules' variables in a baseline, by their comments and values.
+	ofBaselines map[string]*node
 	// outputs has the stages by the names of the variables that hold their results.
 	outputs map[string]*stage
 }
 
 func newDefinitions(of *target) *definitions {
-	return &definitions{of: of, shared: map[string]*node{}, outputs: map[string]*stage{}}
+	return &definitions{of: of, shared: map[string]*node{}, ofBaselines: map[string]*node{}, outputs: map[string]*stage{}}
 }
 
 // optimise runs the passes that each expression gets. Reads are narrowed once it is plain where they go.

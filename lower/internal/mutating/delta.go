@@ -45,15 +45,25 @@ func anyChanged(deltas []*delta, index *node) *node {
 	return celast.Snippet(`_0 > 0`, celast.Sum(terms...))
 }
 
-// after gives the value of a cell that has changed.
-func (d *delta) after(index *node, before place) *node {
+// position is where the variable has the cell's value, for the item at that index if it is a column.
+func (d *delta) position(index *node) *node {
 	switch {
 	case d.siblings != nil:
-		index = celast.Literal(d.key())
+		return celast.Literal(d.key())
 	case index == nil:
-		index = celast.Literal(0)
+		return celast.Literal(0)
 	}
-	value := celast.Dyn(d.variable.Index(index)) // the variable has the type of its values
+	return index
+}
+
+// ifChanged gives the cell's new value as an optional of dyn. On a plain dyn in its place, cel-go's checker panics.
+func (d *delta) ifChanged(index *node) *node {
+	return celast.Snippet(`_0[?_1].optMap(v, dyn(v))`, d.variable, d.position(index))
+}
+
+// after gives the value of a cell that has changed.
+func (d *delta) after(index *node, before place) *node {
+	value := celast.Dyn(d.variable.Index(d.position(index))) // the variable has the type of its values
 	if d.appended > 0 {
 		return celast.Dyn(celast.Add(before.items(), value))
 	}

@@ -125,7 +125,7 @@ func admitsNamespace(t *testing.T, spec *admissionv1.MutatingAdmissionPolicySpec
 func TestAPassInCELEqualsTheEvaluators(t *testing.T) {
 	var counts tally
 	for seed := *firstSeed; seed < *firstSeed+*programs; seed++ {
-		g := generator{rand.New(rand.NewPCG(seed, 0)), seed%2 == 0}
+		g := generator{rand.New(rand.NewPCG(seed, 0)), seed%2 == 0, seed%6 == 0}
 		mutations := g.mutations()
 		j, refusals := newJudge(t, mutations, kube.NewCatalog(34), false, &counts)
 		if len(refusals) > 0 {

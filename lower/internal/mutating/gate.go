@@ -100,7 +100,7 @@ func (g *gates) affecting(paths []ir.Path) []rule {
 	for _, r := range slices.Backward(g.rules) {
 		var steps []*ir.Step
 		for _, step := range slices.Backward(r.steps) {
-			if inBaseline(&r, step) && needed.Overlaps(cellsOf(step)...) {
+			if inBaseline(&r, step) && !g.excludesGates(step) && needed.Overlaps(cellsOf(step)...) {
 				steps = append(steps, step)
 				need(g.stepNeeds(step))
 				needed.markCells(steps[len(steps)-1:])
@@ -114,6 +114,18 @@ func (g *gates) affecting(paths []ir.Path) []rule {
 	}
 	slices.Reverse(rules)
 	return rules
+}
+
+// excludesGates reports whether the step runs only for stored objects for which no gated step does.
+// No gate is asked then, so it need not be in the baseline.
+func (g *gates) excludesGates(step *ir.Step) bool {
+	if step.Stored == nil {
+		return false
+	}
+	mayRunToo := func(other *ir.Step) bool {
+		return other.Gate != "" && (other.Stored == nil || !celast.Not(other.Stored.Tree()).Same(step.Stored.Tree()))
+	}
+	return !slices.ContainsFunc(g.rules, func(r rule) bool { return slices.ContainsFunc(r.steps, mayRunToo) })
 }
 
 func inBaseline(r *rule, step *ir.Step) bool {

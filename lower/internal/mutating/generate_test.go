@@ -18,6 +18,8 @@ type generator struct {
 	// A program has gates or expressions that fail, not both. Failures that occur
 	// in a baseline alone are the known difference from the evaluator.
 	gated bool
+	// byState gives all gated steps one state of the stored object, and some others the opposite.
+	byState bool
 }
 
 var widget = ir.Kind{Group: "example.org", Kind: "Widget", Resource: "widgets", Scope: ir.Namespaced}
@@ -247,8 +249,11 @@ func (g generator) gate(step *ir.Step) {
 	if g.gated {
 		step.Gate = pick(g, "", ir.TargetChanged, ir.TemplateChanged)
 	}
-	if g.oneIn(8) {
-		step.Stored = &ir.Expr{Source: `oldObject.?spec.?x.hasValue()`, Total: true}
+	const state = `oldObject.?spec.?x.hasValue()`
+	if g.byState && step.Gate != "" || g.oneIn(8) {
+		step.Stored = &ir.Expr{Source: state, Total: true}
+	} else if g.byState && g.oneIn(2) {
+		step.Stored = &ir.Expr{Source: "!" + state, Total: true}
 	}
 	if len(step.Each) > 0 && g.oneIn(8) {
 		step.Each[len(step.Each)-1].Items.OnlyNew = true

@@ -54,9 +54,18 @@ func (p *pass) result() *node {
 	return p.stages[len(p.stages)-1].output()
 }
 
-// defineFor adds a variable that belongs to a rule.
+// defineFor adds a variable that belongs to a rule, unless a baseline has the very same.
 func (p *pass) defineFor(r *rule, name, comment string, value *node) *node {
-	return p.define(r.mutations[0], p.prefix+r.name()+" "+name, p.prefix+r.name()+", "+comment, value)
+	name, comment = r.name()+" "+name, r.name()+", "+comment
+	key := comment + "\n" + value.String()
+	if known := p.ofBaselines[key]; known != nil {
+		return known
+	}
+	variable := p.define(r.mutations[0], p.prefix+name, p.prefix+comment, value)
+	if p.prefix != "" {
+		p.ofBaselines[key] = variable
+	}
+	return variable
 }
 
 // name is defineFor for a condition, which rules share if it is the same for them.

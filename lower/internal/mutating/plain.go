@@ -50,9 +50,31 @@ func takesCollection(value ir.Value, schema *kube.Schema) bool {
 	return slices.ContainsFunc(value.List, func(part ir.Value) bool { return takesCollection(part, item) })
 }
 
+// withPlainParts gives each computed map or list in a value a variable with its copy, if it is
+// the same for all items. The value around it then needs no copy, which would be far longer.
+func (s *stepper) withPlainParts(value ir.Value, at ir.Path) ir.Value {
+	switch expr := value.Expr; {
+	case !s.copiesValues() || !takesCollection(value, s.facts.Schema.At(at.Pattern())):
+	case value.Map != nil:
+		fields := map[string]ir.Value{}
+		for _, name := range slices.Sorted(maps.Keys(value.Map)) {
+			fields[name] = s.withPlainParts(value.Map[name], at.Join(ir.Segment{Field: name}))
+		}
+		return ir.Value{Map: fields}
+	case expr != nil && !expr.Tree().Uses(ir.VarItem, ir.VarParent):
+		copied := s.plain(at, editor{names: s.root.names}.value(value))
+		variable := ir.NewExpr(s.name(s.rule, at[len(at)-1].Field, "a copy that a patch can carry", copied))
+		variable.Total = !mayFail(ir.Edit{Value: value})
+		return ir.Value{Expr: variable}
+	}
+	return value
+}
+
+func (t *target) copiesValues() bool { return t.typed() && t.version >= typedValuesSince }
+
 // plain copies the maps and lists in the value for a path, so that a patch can carry it.
 func (t *target) plain(at ir.Path, value *node) *node {
-	if !t.typed() || t.version < typedValuesSince {
+	if !t.copiesValues() {
 		return value
 	}
 	return deepCopy(value, []*kube.Schema{t.facts.Schema.At(at.Pattern())}, maxNesting)
@@ -103,7 +125,7 @@ func (p *pass) copiedLists() (count int) {
 		for _, d := range s.cells.below() {
 			item, _ := p.facts.Schema.At(d.path().Pattern()).Items()
 			onlyAppends := d.appended == 1 || d.appended > 1 && !d.isColumn
-			if p.typed() && p.version >= typedValuesSince && item != nil && item.Type == kube.Object && !onlyAppends {
+			if p.copiesValues() && item != nil && item.Type == kube.Object && !onlyAppends {
 				count++
 			}
 		}

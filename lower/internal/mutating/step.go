@@ -56,6 +56,11 @@ func (p *pass) addStep(t task, to *stage) {
 		p.fallible = append(p.fallible, t.rule.mutations...)
 	}
 	for _, u := range t.units {
+		if u.appendedKeys() != nil && u.edits[0].Value.Expr == nil {
+			edit := u.edits[0]
+			edit.Value = s.withPlainParts(edit.Value, t.step.Each.Join(edit.Path...))
+			u.edits = []ir.Edit{edit}
+		}
 		to.add(action{s, u})
 	}
 }

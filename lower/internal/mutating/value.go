@@ -70,8 +70,8 @@ func mayBeNull(n *node) bool {
 }
 
 func neverNull(selection *node) bool {
-	// A mutation's own variables are written out, so this is a row of a table.
-	return celgen.IsVariable(selection.Target) || slices.Contains([]string{
+	// A mutation's own variables are written out, so this is a value that has been checked, or a row of a table.
+	return celgen.IsVariable(selection) || celgen.IsVariable(selection.Target) || slices.Contains([]string{
 		"object.metadata.name", "object.metadata.namespace", "request.name", "request.namespace", "request.userInfo.username",
 	}, selection.String())
 }
