@@ -51,6 +51,8 @@ type Survey struct {
 	searched []ir.Path
 	// copied are the sources of defaults, of which it matters only whether the stored object has them.
 	copied []ir.Path
+	// growing are the lists in which a step treats a new item unlike any that is stored.
+	growing []ir.Path
 	// keys has the texts that each computed key can be.
 	keys []cell
 	// isGated is set where the group must show something of a gate.
@@ -180,6 +182,9 @@ func (v *Survey) AddStep(s *model.Step) {
 	}
 	if !v.update {
 		return
+	}
+	if s.TellsNewItems() {
+		v.growing = append(v.growing, s.Each[:place.FirstItem(s.Each)-1])
 	}
 	switch s.Gate {
 	case ir.TargetChanged:

@@ -31,13 +31,17 @@ type space struct {
 	minimal    sample.Object
 	rawToo     bool
 	// restart, where it is chosen, gives the stored pod template a difference that no step cares about.
-	restart  *shape
-	template ir.Path
-	// withoutSources, where it is chosen, takes the sources of defaults from the stored object.
-	withoutSources                   *shape
-	copied                           []ir.Path
+	restart                          *shape
+	template                         ir.Path
+	omissions                        []omission
 	object, namespaceObject, request *shape
 	name, namespace                  *shape
+}
+
+// omission, where it is chosen, takes some places from the stored object.
+type omission struct {
+	*shape
+	paths []ir.Path
 }
 
 func (v *Survey) Space() *space {
@@ -65,8 +69,10 @@ func (v *Survey) Space() *space {
 		if s.template != nil {
 			s.restart = s.oneOf([]any{nil, sample.OtherText})
 		}
-		if s.copied = v.copied; s.copied != nil {
-			s.withoutSources = s.oneOf([]any{nil, true})
+		for _, paths := range [][]ir.Path{v.copied, lists.Filter(v.growing, v.hasUncomparedCell)} {
+			if len(paths) > 0 {
+				s.omissions = append(s.omissions, omission{s.oneOf([]any{nil, true}), paths})
+			}
 		}
 		s.sizes = append(s.sizes, s.storedSizes[:s.objectSize]...)
 	}
@@ -76,6 +82,11 @@ func (v *Survey) Space() *space {
 		})
 	})
 	return s
+}
+
+// hasUncomparedCell reports whether a list's items have a field that both objects get alike. No choice makes an item with that field new.
+func (v *Survey) hasUncomparedCell(list ir.Path) bool {
+	return slices.ContainsFunc(v.object, func(c cell) bool { return !c.compared && len(c.path) > len(list) && c.path.Overlaps(list) })
 }
 
 // othersMayPrecede reports whether a step outside the group may leave a default for the server to make. The request has them all.
@@ -281,10 +292,10 @@ func (s *space) storedChoices(choices []int) []int {
 
 func (s *space) buildStored(choices []int, r *Request) sample.Object {
 	stored := s.build(s.storedChoices(choices), r)
-	if s.withoutSources != nil && s.withoutSources.build(choices) != nil {
-		for _, source := range s.copied {
-			parent, _ := ir.Value{Const: stored}.Part(place.ParentOf(source).Pattern()...).Const.(sample.Object)
-			delete(parent, source[len(source)-1].Field)
+	for _, o := range s.omissions {
+		for i := 0; i < len(o.paths) && o.build(choices) != nil; i++ {
+			parent, _ := ir.Value{Const: stored}.Part(place.ParentOf(o.paths[i]).Pattern()...).Const.(sample.Object)
+			delete(parent, o.paths[i][len(o.paths[i])-1].Field)
 		}
 	}
 	if s.restart != nil && s.restart.build(choices) != nil {

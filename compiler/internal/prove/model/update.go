@@ -15,11 +15,22 @@ func (s *Step) Touches(path ir.Path) bool {
 	return slices.ContainsFunc(s.AllWrites, func(w *Write) bool { return w.Path.Overlaps(path) })
 }
 
+func (s *Step) walksOnlyNew() bool {
+	return slices.ContainsFunc(s.Each, func(segment ir.Segment) bool { return segment.Items != nil && segment.Items.OnlyNew })
+}
+
+// TellsNewItems reports whether the step may do to a new item what it does to none that has a stored
+// counterpart: it walks new items alone, or gives back the absence of a field that stored ones have by default.
+func (s *Step) TellsNewItems() bool {
+	return s.walksOnlyNew() || len(s.Each) > 0 && slices.ContainsFunc(s.AllWrites, func(w *Write) bool {
+		return w.Restores() && w.Erases() && len(s.KindScope().ServerWritesAt(w.Path)) > 0
+	})
+}
+
 // Rerun reports whether the step may make its own edits on an UPDATE that
 // changes nothing, and which steps would open its gate for that.
 func (s *Step) Rerun() (openers []*Step, runs bool) {
-	if s.Needs == ir.OnlyNewMatch || !slices.ContainsFunc(s.AllWrites, func(w *Write) bool { return !w.Restores() }) ||
-		slices.ContainsFunc(s.Each, func(segment ir.Segment) bool { return segment.Items != nil && segment.Items.OnlyNew }) {
+	if s.Needs == ir.OnlyNewMatch || !slices.ContainsFunc(s.AllWrites, func(w *Write) bool { return !w.Restores() }) || s.walksOnlyNew() {
 		return nil, false
 	}
 	if s.IsUngated() {
