@@ -197,16 +197,18 @@ func (au *auditor) assessValue(path ir.Path, value ir.Value) {
 }
 
 // needs says what it would take to know the values of these reads, or returns "".
-func (au *auditor) needs(reads []ir.Read) string {
-	if slices.ContainsFunc(reads, isOfUser) {
+func (au *auditor) needs(reads []ir.Read) string { return au.needsFor(readSet{}.with(reads)) }
+
+func (au *auditor) needsFor(set readSet) string {
+	if set.hasUser {
 		return needsUser
 	}
 	for _, field := range au.unknown {
-		if slices.ContainsFunc(reads, func(read ir.Read) bool { return effects.Sees(read, ir.VarObject, field.path) }) {
+		if slices.ContainsFunc(set.reads, func(read ir.Read) bool { return effects.Sees(read, ir.VarObject, field.path) }) {
 			return field.needs
 		}
 	}
-	if slices.ContainsFunc(reads, isOfOldObject) {
+	if set.hasOldObject {
 		return needsOldObject
 	}
 	return ""
@@ -235,7 +237,7 @@ func (au *auditor) addViolations(found []eval.Violation) {
 	for _, violation := range found {
 		policy := au.policies[violation.Policy]
 		// A rule that copes without an old object has judged the CREATE, at least.
-		needs := au.needs(slices.Concat(policy.match, policy.checks[violation.Check]))
+		needs := au.needsFor(policy.ofCheck[violation.Check])
 		if needs == "" || (needs == needsOldObject && !violation.Failed) {
 			au.Violations = append(au.Violations, violation)
 		}
@@ -246,9 +248,9 @@ func (au *auditor) addViolations(found []eval.Violation) {
 		case event.Kind == eval.PolicySelected && !policy.onCreate:
 			au.listNotJudged("Policy", event.Name, needsOldObject)
 		case event.Kind == eval.PolicySelected:
-			au.listNotJudged("Policy", event.Name, au.needs(policy.match))
+			au.listNotJudged("Policy", event.Name, au.needsFor(policy.ofMatch))
 		case event.Kind == eval.PolicyMatched:
-			au.listNotJudged("Policy", event.Name, au.needs(policy.mainChecks))
+			au.listNotJudged("Policy", event.Name, au.needsFor(policy.ofMainChecks))
 			violated := slices.ContainsFunc(found, func(v eval.Violation) bool { return v.Policy == event.Name })
 			if !violated && !au.isNotJudged("Policy", event.Name) {
 				au.Passed = append(au.Passed, event.Name)

@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"admitc.dev/admitc/compiler/effects"
+	"admitc.dev/admitc/compiler/runtime/eval"
 	"admitc.dev/admitc/compiler/runtime/ir"
 )
 
@@ -17,12 +18,25 @@ type mutationReads struct {
 // policyReads is what a policy's expressions read.
 type policyReads struct {
 	match, exceptions, allChecks []ir.Read
-	// mainChecks are those of the main resource, and checks the same by index.
-	mainChecks []ir.Read
-	checks     map[int][]ir.Read
+	// An audit asks about these for each object: the match, the checks of the main resource, and each of those with the match.
+	ofMatch, ofMainChecks readSet
+	ofCheck               map[int]readSet
 	// onCreate says that the policy judges an object when it is created.
 	onCreate    bool
 	description string
+}
+
+// readSet is some reads, with the two questions about them whose answers never change.
+type readSet struct {
+	reads                 []ir.Read
+	hasUser, hasOldObject bool
+}
+
+func (s readSet) with(reads []ir.Read) readSet {
+	return readSet{
+		append(s.reads, reads...),
+		s.hasUser || slices.ContainsFunc(reads, isOfUser), s.hasOldObject || slices.ContainsFunc(reads, isOfOldObject),
+	}
 }
 
 func readsOfMutations(program *ir.Program) map[string]*mutationReads {
@@ -49,21 +63,22 @@ func readsOfPolicies(program *ir.Program) map[string]*policyReads {
 	all := make(map[string]*policyReads, len(program.Policies))
 	for _, policy := range program.Policies {
 		if all[policy.Name] == nil {
-			all[policy.Name] = &policyReads{checks: map[int][]ir.Read{}, description: policy.Description}
+			all[policy.Name] = &policyReads{ofCheck: map[int]readSet{}, description: policy.Description}
 		}
 		if !slices.ContainsFunc(policy.On, func(on string) bool { return on != ir.Scale }) {
 			continue // no request from a file is for a scale
 		}
 		p := all[policy.Name]
 		p.match, p.exceptions = readsOfMatch(policy.Match), readsOfMatch(ir.Match{}, policy.Exceptions...)
+		p.ofMatch = readSet{}.with(p.match)
+		p.ofCheck[eval.Whole] = p.ofMatch
 		p.onCreate = slices.Contains(policy.Operations, ir.Create)
 		for _, check := range policy.Checks {
 			reads := effects.CheckReads(check)
 			p.allChecks = append(p.allChecks, reads...)
 			p.exceptions = append(p.exceptions, readsOfExcuses(check.Excuses)...)
 			if slices.ContainsFunc(check.On, func(on string) bool { return on == ir.MainResource || ir.PodRequestOn(on) != nil }) {
-				p.mainChecks = append(p.mainChecks, reads...)
-				p.checks[check.Index] = append(p.checks[check.Index], reads...)
+				p.ofMainChecks, p.ofCheck[check.Index] = p.ofMainChecks.with(reads), p.ofCheck[check.Index].with(p.match).with(reads)
 			}
 		}
 	}

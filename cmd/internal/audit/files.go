@@ -1,8 +1,10 @@
 package audit
 
 import (
+	"context"
 	"io"
 	"iter"
+	"slices"
 	"strings"
 
 	"admitc.dev/admitc/cmd/internal/build"
@@ -21,10 +23,21 @@ type Files struct {
 	// FindNamespaces reads everything twice, since a Namespace may follow its objects.
 	// So does a Request with an Inventory, which gains the objects.
 	FindNamespaces bool
+
+	// started is the first reading, if ReadAhead has begun it.
+	started iter.Seq[Item]
+}
+
+// ReadAhead begins to parse the files, since compiling the specs leaves a core idle. Only Paths
+// need be set. Standard input waits, as it is not yet known whether it must be kept.
+func (f *Files) ReadAhead(ctx context.Context) {
+	if !slices.Contains(f.Paths, build.Stdin) {
+		f.started = readAhead(ctx, f.read(nil))
+	}
 }
 
 // Items yields the objects in the files' order.
-func (f Files) Items() iter.Seq[Item] {
+func (f *Files) Items() iter.Seq[Item] {
 	return func(yield func(Item) bool) {
 		namespaces := manifest.Namespaces{}
 		stdin := f.Stdin
@@ -34,7 +47,8 @@ func (f Files) Items() iter.Seq[Item] {
 			for item := range f.read(io.TeeReader(stdin, &copied)) {
 				namespaces.Add(item.Request.Object)
 				if inventory != nil {
-					_ = inventory.Add(item.Request) // An object that does not fit is reported when it is judged, and one without a name is not stored.
+					// An object that does not fit is reported when it is judged, and one without a name is not stored.
+					_ = inventory.Add(f.requestFor(item.Request.Object))
 				}
 			}
 			stdin = io.MultiReader(copied.reader(), stdin)
@@ -42,6 +56,7 @@ func (f Files) Items() iter.Seq[Item] {
 		empty := true
 		for item := range f.read(stdin) {
 			empty = false
+			item.Request = f.requestFor(item.Request.Object)
 			item.Request.Namespace = namespaces.Of(item.Request.Object, f.Request.DefaultNamespace)
 			if !yield(item) {
 				return
@@ -53,25 +68,36 @@ func (f Files) Items() iter.Seq[Item] {
 	}
 }
 
-func (f Files) read(stdin io.Reader) iter.Seq[Item] {
+func (f *Files) requestFor(object map[string]any) admit.Request {
+	request := f.Request
+	request.Object = object
+	return request
+}
+
+// read yields items whose requests have only their objects.
+func (f *Files) read(stdin io.Reader) iter.Seq[Item] {
+	if started := f.started; started != nil {
+		f.started = nil
+		return started
+	}
+	paths := f.Paths
 	return func(yield func(Item) bool) {
-		for _, path := range f.Paths {
-			if !f.readOne(path, stdin, yield) {
+		for _, path := range paths {
+			if !readOne(path, stdin, yield) {
 				return
 			}
 		}
 	}
 }
 
-func (f Files) readOne(path string, stdin io.Reader, yield func(Item) bool) bool {
+func readOne(path string, stdin io.Reader, yield func(Item) bool) bool {
 	name, input, err := build.Open(path, stdin)
 	if err != nil {
 		return yield(Item{Fault: err.Error(), Pos: diag.Pos{File: name, Line: 1, Column: 1}})
 	}
 	defer input.Close()
 	for object, problem := range manifest.Stream(name, input) {
-		item := Item{Pos: object.Pos, Request: f.Request}
-		item.Request.Object = object.Content
+		item := Item{Pos: object.Pos, Request: admit.Request{Object: object.Content}}
 		if problem != nil {
 			item = Item{Pos: problem.Pos, Fault: strings.TrimSuffix(problem.Message+"; "+problem.Fix, "; ")}
 		}

@@ -1,6 +1,7 @@
 package audit
 
 import (
+	"context"
 	"fmt"
 	"io"
 	"runtime"
@@ -99,4 +100,29 @@ spec:
 			}
 		})
 	}
+}
+
+func TestItemsThatAreReadAheadComeInOrderAndEndWithTheContext(t *testing.T) {
+	ctx, cancel := context.WithCancel(t.Context())
+	isAhead, ended := make(chan struct{}), make(chan struct{})
+	items := readAhead(ctx, func(yield func(Item) bool) {
+		defer close(ended)
+		for line := 1; yield(Item{Pos: diag.Pos{Line: line}}); line++ {
+			if line == 10 {
+				close(isAhead)
+			}
+		}
+	})
+	<-isAhead
+	want := 1
+	for item := range items {
+		if item.Pos.Line != want {
+			t.Fatalf("got item %d, want %d", item.Pos.Line, want)
+		}
+		if want++; want > 10_000 {
+			break
+		}
+	}
+	cancel()
+	<-ended
 }

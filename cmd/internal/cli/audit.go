@@ -55,11 +55,12 @@ func (a *auditCommand) run(cmd *cobra.Command, files []string) error {
 	if err != nil {
 		return err
 	}
+	defer a.open(cmd, files)()
 	admitter, err := a.admitter(cmd)
 	if err != nil {
 		return err
 	}
-	items, err := a.items(cmd, files, request, admitter)
+	items, err := a.items(cmd, request, admitter)
 	if err != nil {
 		return err
 	}

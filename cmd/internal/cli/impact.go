@@ -58,11 +58,12 @@ func (i *impactCommand) run(cmd *cobra.Command, files []string) error {
 	if len(i.toPolicies)+len(i.toKustomizations) == 0 && i.toEnvironment+i.fromLevel+i.toLevel == "" {
 		return wrongCall(cmd, errors.New("impact needs something to compare with: --to-level, --to or --to-env"))
 	}
+	defer i.open(cmd, files)()
 	before, after, err := i.admitters(cmd)
 	if err != nil {
 		return err
 	}
-	items, err := i.items(cmd, files, request, before, after)
+	items, err := i.items(cmd, request, before, after)
 	if err != nil {
 		return err
 	}

@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"iter"
@@ -21,6 +22,20 @@ type objectFlags struct {
 	cluster bool
 	// connected is the cluster that items reads.
 	connected *audit.Cluster
+	// files is the other source, and unreadable why there is none.
+	files      *audit.Files
+	unreadable error
+}
+
+// open begins to read the files, until stop is called. A fault in their paths waits for items, since those of the specs come first.
+func (f *objectFlags) open(cmd *cobra.Command, paths []string) (stop func()) {
+	ctx, stop := context.WithCancel(cmd.Context())
+	if !f.cluster {
+		f.files = &audit.Files{Stdin: cmd.InOrStdin()}
+		f.files.Paths, f.unreadable = build.Files(paths, f.exclude...)
+		f.files.ReadAhead(ctx)
+	}
+	return stop
 }
 
 func (f *objectFlags) register(cmd *cobra.Command) {
@@ -41,7 +56,7 @@ func (f *objectFlags) register(cmd *cobra.Command) {
 }
 
 // items returns the objects that the admitters may have something to say about.
-func (f *objectFlags) items(cmd *cobra.Command, paths []string, request admit.Request, admitters ...*admit.Admitter) (iter.Seq[audit.Item], error) {
+func (f *objectFlags) items(cmd *cobra.Command, request admit.Request, admitters ...*admit.Admitter) (iter.Seq[audit.Item], error) {
 	if f.externalData == "" {
 		request.Resolve = nil // the mutations that look something up are then not judged
 	}
@@ -52,8 +67,8 @@ func (f *objectFlags) items(cmd *cobra.Command, paths []string, request admit.Re
 	request.Inventory = inventory
 	findNamespaces := slices.ContainsFunc(admitters, (*admit.Admitter).ReadsNamespaces)
 	if !f.cluster {
-		files, err := build.Files(paths, f.exclude...)
-		return audit.Files{Paths: files, Stdin: cmd.InOrStdin(), Request: request, FindNamespaces: findNamespaces}.Items(), err
+		f.files.Request, f.files.FindNamespaces = request, findNamespaces
+		return f.files.Items(), f.unreadable
 	}
 
 	var kinds []ir.Kind

@@ -67,7 +67,9 @@ func (f *requestFlags) admitter(cmd *cobra.Command) (*admit.Admitter, error) {
 	if err != nil {
 		return nil, err
 	}
-	result, err := specs.Compile(f.options())
+	options := f.options()
+	options.SkipLint = specs.Strict == nil // its warnings would not be shown
+	result, err := specs.Compile(options)
 	if err == nil {
 		err = printErrors(cmd, specs.Sources, result.Diagnostics)
 	}

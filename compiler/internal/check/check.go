@@ -20,6 +20,8 @@ type Options struct {
 	DenyLevel string
 	// Cluster, if set, is what the target is known to serve.
 	Cluster *Cluster
+	// SkipLint leaves out the warnings that come from trying the proved rules on sample objects.
+	SkipLint bool
 }
 
 // Cluster is what a real API server has said of itself.
@@ -33,6 +35,7 @@ type Cluster struct {
 // Check turns specs, which must be sorted, into IR. With errors, the result holds the specs that have none.
 func Check(set *spec.Set, options Options) (*Checked, diag.List) {
 	c := &checker{set: set, types: map[string]typing{}, versions: map[kube.GroupKind]string{}}
+	c.SkipLint = options.SkipLint
 	c.environment(options)
 	c.Catalog = kube.NewCatalog(c.Settings.Kubernetes)
 	for _, crd := range set.CRDs {

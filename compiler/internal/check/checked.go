@@ -20,6 +20,8 @@ type Checked struct {
 	Providers []ir.Provider
 	Settings  Settings
 	Catalog   *kube.Catalog
+	// SkipLint is that of the Options.
+	SkipLint bool
 }
 
 // Mutation is IR with what only the compiler needs.

@@ -45,7 +45,7 @@ const (
 func Prove(checked *check.Checked) (*Program, diag.List) {
 	p := newProver(checked, lemma.All(), &model.Cache{}, withFix)
 	program := p.run()
-	if program != nil {
+	if program != nil && !checked.SkipLint {
 		p.diagnostics = append(p.diagnostics, lint.Warnings(p.model, p.graph.Sorted(nil))...)
 	}
 	return program, p.diagnostics
