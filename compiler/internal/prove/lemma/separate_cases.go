@@ -15,7 +15,7 @@ var separateCasesLemma = Lemma{
 	Premises: []Premise{
 		{"the steps have cases of their own, and stay out of each other's", func(o *obligation.Obligation) bool {
 			a, b := o.Steps[0], o.Steps[1]
-			return slices.ContainsFunc(model.SplitsOf(a, b), func(c model.CaseSplit) bool {
+			return slices.ContainsFunc(slices.Concat(model.SplitsOf(a, b), model.SplitsOf(b, a)), func(c model.CaseSplit) bool {
 				return (o.Read == nil || !c.Local || o.Read.IsOfItem()) && c.Apart(a, b) && !c.Feeds(a, b) && !c.Feeds(b, a) && c.IsOrderly(a, b)
 			})
 		}},

@@ -17,7 +17,7 @@ type CaseSplit struct {
 	Subject string
 }
 
-// SplitsOf returns the scalars that the conditions of both steps test, in one item or in the object.
+// SplitsOf returns the scalars that a compares with values and b tests too, in one item or in the object.
 func SplitsOf(a, b *Step) (splits []CaseSplit) {
 	for _, f := range a.certainFacts() {
 		if split, ok := a.splitOn(f); ok && (!f.Local || place.SameLists(a.Each, b.Each)) && len(split.Domain(b)) > 0 {
