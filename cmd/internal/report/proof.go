@@ -91,9 +91,12 @@ func (p Proof) Text(w io.Writer) error {
 	if len(p.Obligations) > 0 {
 		text.WriteString("Obligations:\n")
 	}
+	var lines []string
 	for _, o := range p.Obligations {
-		fmt.Fprintf(&text, "  %s: %s of %s at %s, by %s\n", o.Scope, o.Kind, strings.Join(o.Steps, " and "), o.Place, o.By)
+		lines = append(lines, fmt.Sprintf("  %s: %s of %s at %s, by %s\n", o.Scope, o.Kind, strings.Join(o.Steps, " and "), o.Place, o.By))
 	}
+	// A write of a whole container has an obligation for each default inside it, and they all read alike.
+	text.WriteString(strings.Join(slices.Compact(lines), ""))
 	if len(p.Assumptions) > 0 {
 		text.WriteString("Assumed:\n  - " + strings.Join(p.Assumptions, "\n  - ") + "\n")
 	}
