@@ -252,7 +252,7 @@ func (o *oracle) lostEffect(r request, result object, isStored bool) string {
 			})
 		}
 		for _, place := range places {
-			if !o.mayOverride(s, place) {
+			if !o.mayOverride(s, place, r, next) {
 				return fmt.Sprintf("step %d of %s would change %s in %s", s.Index, s.mutation, place, text(result))
 			}
 		}
@@ -289,10 +289,18 @@ func changedPlaces(before, after any, at ir.Path) []ir.Path {
 	return places
 }
 
-func (o *oracle) mayOverride(s loneStep, place ir.Path) bool {
+// changesPlace reports whether the step alone changes the object there.
+func (o *oracle) changesPlace(s loneStep, place ir.Path, r request, input object) bool {
+	output, changed := o.run(s.evaluator, r, input)
+	return changed && slices.ContainsFunc(changedPlaces(input, output, nil), place.Overlaps)
+}
+
+// mayOverride takes what s makes of the result as next.
+func (o *oracle) mayOverride(s loneStep, place ir.Path, r request, next object) bool {
 	return slices.ContainsFunc(o.steps, func(other loneStep) bool {
+		// A step that sets the place overrides even where it finds its value there.
 		acted := eval.Event{Kind: eval.StepChanged, Name: other.mutation, Index: other.Index}
-		if op := other.Edits[0].Op; op == ir.Set || op == ir.Restore {
+		if op := other.Edits[0].Op; op == ir.Set || op == ir.Restore || op == ir.Merge && o.changesPlace(other, place, r, next) {
 			acted.Kind = eval.StepRan
 		}
 		if other.update != s.update || !slices.Contains(o.active, acted) {
