@@ -54,6 +54,8 @@ func (g *Group) abstract(exact bool, orders int) *abstraction {
 			a.refuse("without a schema, the cases do not cover values of another shape")
 		case o.Kind == obligation.IdleUpdate:
 			a.refuse("the cases do not cover every user and stored object")
+		case o.Kind == obligation.Flow && o.Read.SeesGateShut(o.First):
+			a.refuse("the cases do not cover every edit that an UPDATE may take back, after which a second pass skips %s", o.First.Step.Ordinal())
 		case o.Kind == obligation.Defaulting && o.ServerFlow.Path.Overlaps(o.First.Path) && o.First.RestoresInOptionalMap():
 			a.refuse("the cases have no stored object without %s", place.ParentOf(o.First.Path))
 		case o.Kind == obligation.Defaulting && o.ServerFlow.Computed != nil && g.KindScope.TypeAt(o.ServerFlow.Path) == kube.Quantity && !exact:

@@ -1,6 +1,8 @@
 package model
 
 import (
+	"slices"
+
 	"admitc.dev/admitc/compiler/effects"
 	"admitc.dev/admitc/compiler/internal/lists"
 	"admitc.dev/admitc/compiler/internal/prove/place"
@@ -59,6 +61,27 @@ func (w *Write) ReplacesAllOf(r *Read) bool {
 			moves := own.Verb == effects.Removes && len(own.Path) == len(w.Path) && place.FinalItems(own.Path) != nil
 			return !moves && place.Covers(w.Path, own.Path, r.Shared())
 		})
+}
+
+// Onlookers returns the other steps that may see what the reader writes, directly or through steps whose
+// writes w replaces too. Those steps are left out, since nothing remains of what they do.
+func (w *Write) Onlookers(reader *Step) (onlookers []*Step) {
+	replaced := []*Step{reader}
+	for i := 0; i < len(replaced); i++ {
+		for _, s := range reader.Pass.Steps {
+			for _, r := range s.Reads {
+				switch {
+				case slices.Contains(replaced, s) || slices.Contains(onlookers, s) || !r.Path.Overlaps(w.Path):
+				case !slices.ContainsFunc(r.Writers(), func(seen *Write) bool { return seen.Step == replaced[i] && !seen.ComesLate(r) }):
+				case s.Precedes(w.Step) && w.ReplacesAllOf(r):
+					replaced = append(replaced, s)
+				default:
+					onlookers = append(onlookers, s)
+				}
+			}
+		}
+	}
+	return onlookers
 }
 
 // KeepsPresence reports whether the read only asks if a place has a value, and the write only replaces one that is there.

@@ -52,6 +52,16 @@ func (s *Step) Watched() ir.Path {
 	return s.TargetPath()
 }
 
+// SeesGateShut reports whether the read may come after a gated write that overrides an ungated one. If the first pass takes back
+// the user's whole edit, the gate is shut in the second, and the read sees the ungated write.
+func (r *Read) SeesGateShut(w *Write) bool {
+	sharesGate := r.Step.Gate == ir.TemplateChanged && w.Step.Gate == r.Step.Gate && (r.Step.Rule == w.Step.Rule || !r.Step.MatchReadsObject())
+	return !w.Step.IsUngated() && !sharesGate && !w.ComesLate(r) && slices.ContainsFunc(w.Meeting(), func(earlier *Write) bool {
+		s := earlier.Step
+		return s.IsUngated() && !earlier.Stub && s != r.Step && !s.IsTwinOf(w.Step) && !w.Step.Precedes(s)
+	})
+}
+
 // OverridesOnUpdate reports whether each UPDATE that can bring back what first wrote also makes this write.
 func (w *Write) OverridesOnUpdate(first *Write) bool {
 	place := place.Deeper(first.Path, w.Path)
