@@ -1,6 +1,7 @@
 package enumerate
 
 import (
+	"cmp"
 	"slices"
 
 	"admitc.dev/admitc/compiler/effects"
@@ -219,7 +220,18 @@ func (t *trial) excuses(s *model.Step, d sample.Difference, next sample.Object) 
 				!slices.ContainsFunc(s.AllWrites, func(own *model.Write) bool { return w.WritesKeyOf(own.Path) })
 			return !w.Stub && w.Path.Overlaps(d.Path) && !inside && t.made(w) && slices.ContainsFunc(s.AllWrites, func(own *model.Write) bool {
 				return own.Path.Overlaps(w.Path) && (s.Precedes(other) || own.Verb == effects.Sets && len(own.Path) < len(w.Path))
-			}) && t.mayLandOn(w, d, next)
+			}) && t.mayLandOn(w, d, next) && !t.isReplacedLater(w)
 		})
+	})
+}
+
+// isReplacedLater reports whether a later step replaced a whole of which w wrote a part. Then w accounts for nothing in the result.
+func (t *trial) isReplacedLater(w *model.Write) bool {
+	position := func(s *model.Step) int { return slices.Index(t.order, s.Owner()) }
+	return slices.ContainsFunc(t.steps, func(later *model.Step) bool {
+		return later.Pass == w.Step.Pass && cmp.Or(position(later)-position(w.Step), later.Index-w.Step.Index) > 0 &&
+			slices.ContainsFunc(later.AllWrites, func(whole *model.Write) bool {
+				return whole.Edit.Op == ir.Set && len(whole.Path) < len(w.Path) && whole.Path.Overlaps(w.Path) && t.made(whole)
+			})
 	})
 }
