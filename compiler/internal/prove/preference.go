@@ -118,8 +118,25 @@ func (p *prover) grantPreferences() {
 			}
 		}
 	}
+	for _, ks := range p.model.Scopes {
+		for _, s := range lists.Filter(ks.Steps(), p.mayFailAfterRestore) {
+			exposed[s.Name()] = true
+		}
+	}
 	if len(exposed) > 0 {
 		p.assume("no expression of %s fails; where one does, the names of the mutations may decide whether the request is denied",
 			model.ListOf(slices.Sorted(maps.Keys(exposed))))
 	}
+}
+
+// mayFailAfterRestore reports whether s keeps a place that it reads, and another mutation keeps it too, before or after.
+// The two need no order, yet where the stored object lacks the place, the first takes it from under the other.
+func (p *prover) mayFailAfterRestore(s *model.Step) bool {
+	return slices.ContainsFunc(s.AllWrites, func(own *model.Write) bool {
+		return own.Restores() && own.Erases() && s.MayNeed(own.Path) &&
+			slices.ContainsFunc(s.Pass.WritesAt(own.Path), func(w *model.Write) bool {
+				other := w.Step.Owner()
+				return w.Restores() && other != s.Owner() && !model.Disjoint(s, w.Step) && !p.graph.Leads(other, s.Owner()) && !p.graph.Leads(s.Owner(), other)
+			})
+	})
 }

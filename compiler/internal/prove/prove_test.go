@@ -170,6 +170,25 @@ func TestDenialThatNoOrderAvoidsIsAnAssumption(t *testing.T) {
 	}
 }
 
+func TestKeepingWhatAnotherConditionNeedsIsAnAssumption(t *testing.T) {
+	keep := func(name, dir string) string {
+		return podMutation(name, `{set: metadata.annotations.dir, value: /`+name+`/x, when: '`+dir+`.startsWith("/`+name+`/")', onUpdate: Keep}`)
+	}
+	for dir, want := range map[string][]string{
+		"object.metadata.annotations.dir":               {"no expression of u and v fails; where one does, the names of the mutations may decide whether the request is denied"},
+		`object.metadata.?annotations.?dir.orValue("")`: nil,
+		"has(object.metadata.annotations) && has(object.metadata.annotations.dir) && object.metadata.annotations.dir": nil,
+	} {
+		program, problems := prove.Prove(checkedFrom(t, keep("u", dir)+keep("v", dir)))
+		if program == nil {
+			t.Fatal(problems)
+		}
+		if got := program.Assumptions(); !slices.Equal(got, want) {
+			t.Errorf("with %s, the proof assumes %q, want %q", dir, got, want)
+		}
+	}
+}
+
 func TestOneStoredItemForASelectorIsAnAssumptionWhereItemsMove(t *testing.T) {
 	const assumption = "on UPDATE at most one item fits spec.tolerations[effect=NoSchedule], by which rename finds the stored one"
 	rename := podMutation("rename", `{set: "spec.tolerations[effect=NoSchedule].key", value: v}`)

@@ -33,6 +33,20 @@ func (s *Step) NeededParents() []ir.Path {
 	return parents
 }
 
+// MayNeed reports whether an expression of the step may fail where the place is absent.
+func (s *Step) MayNeed(path ir.Path) bool {
+	within := s.Scope()
+	return slices.ContainsFunc(s.AllExprs(), func(expr *ir.Expr) bool {
+		found := false
+		condition.SyntaxOf(expr).Walk(func(part *celast.Node) bool {
+			at, ok := within.Lookup(part)
+			found = found || ok && at.Root == ir.VarObject && at.Needs >= len(path) && at.Path.Overlaps(path)
+			return !ok
+		})
+		return found && !isLiteral(within.Supposing(condition.SyntaxOf(expr), path, false))
+	})
+}
+
 func isLiteral(n *celast.Node) bool { return n.Kind == celast.LiteralKind }
 
 // MayLack reports whether an object can be without the map once the server has decoded it.
