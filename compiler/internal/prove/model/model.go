@@ -33,6 +33,8 @@ type Mutation struct {
 	ID int
 	// follows has a bit for each mutation that after puts first, however indirectly.
 	follows big.Int
+	// depth is the length of the longest chain of after that ends here.
+	depth int
 	// Component is the same for mutations that the lemmas would put on one cycle.
 	Component int
 }
@@ -62,8 +64,10 @@ func New(checked *check.Checked, cache *Cache) *Model {
 		m.findPredecessors(each)
 	}
 	m.findScopes()
+	// Searches draw their samples in the order of the steps, so names should decide that only where after does not.
+	ordered := slices.SortedStableFunc(slices.Values(m.Mutations), func(a, b *Mutation) int { return a.depth - b.depth })
 	for _, ks := range m.Scopes {
-		m.addRules(ks)
+		m.addRules(ks, ordered)
 		for _, in := range ks.Passes() {
 			in.indexRegions()
 			in.findDisabled()
@@ -83,6 +87,7 @@ func (m *Model) findPredecessors(later *Mutation) {
 			later.follows.SetBit(&later.follows, earlier.ID, 1)
 			m.findPredecessors(earlier)
 			later.follows.Or(&later.follows, &earlier.follows)
+			later.depth = max(later.depth, earlier.depth+1)
 		}
 	}
 }
@@ -94,8 +99,8 @@ func (m *Model) MutationNamed(name string) *Mutation {
 	return nil
 }
 
-func (m *Model) addRules(ks *KindScope) {
-	for _, each := range m.Mutations {
+func (m *Model) addRules(ks *KindScope, mutations []*Mutation) {
+	for _, each := range mutations {
 		i := slices.IndexFunc(each.Rules, func(r ir.Rule) bool {
 			return r.Subresource == ks.Subresource && r.Kind.Covers(ks.Name.Group, ks.Name.Kind)
 		})
