@@ -47,6 +47,15 @@ func (p *prover) noteAssumptions() {
 	}
 }
 
+// assumeGuardsPass is for a group that is proved in several orders. They agree on what they admit, but one may spare a step its guard.
+func (p *prover) assumeGuardsPass(solved solution) {
+	for _, s := range solved.Steps {
+		if s.Guarded && len(solved.orders) > 1 {
+			p.assume("no expression of %s fails its guard; where one does, the names of the mutations may decide whether the request is denied", s.Name())
+		}
+	}
+}
+
 func usesCustomFields(s *model.Step) bool { return !s.Touches(ir.Fields("metadata")) }
 
 // mayPairOtherItem reports whether the read finds a stored item by a selector, in a list without keys whose items

@@ -189,6 +189,19 @@ func TestKeepingWhatAnotherConditionNeedsIsAnAssumption(t *testing.T) {
 	}
 }
 
+func TestAGuardThatOneOrderSparesIsAnAssumption(t *testing.T) {
+	program, problems := prove.Prove(checkedFrom(t,
+		podMutation("grow", `{set: metadata.annotations.a, value: {$cel: '"u" + self'}, when: "!object.metadata.?labels.?b.hasValue()"}`)+
+			podMutation("reset", `{set: metadata.labels.b, value: u}, {set: metadata.annotations.a, value: u, when: 'object.metadata.?annotations.orValue({}).exists_one(k, k == "a")'}`)))
+	if program == nil {
+		t.Fatal(problems)
+	}
+	want := []string{"no expression of grow fails its guard; where one does, the names of the mutations may decide whether the request is denied"}
+	if got := program.Assumptions(); !slices.Equal(got, want) {
+		t.Errorf("the proof assumes %q, want %q", got, want)
+	}
+}
+
 func TestOneStoredItemForASelectorIsAnAssumptionWhereItemsMove(t *testing.T) {
 	const assumption = "on UPDATE at most one item fits spec.tolerations[effect=NoSchedule], by which rename finds the stored one"
 	rename := podMutation("rename", `{set: "spec.tolerations[effect=NoSchedule].key", value: v}`)

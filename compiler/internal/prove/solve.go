@@ -36,6 +36,7 @@ func (p *prover) solve(groups []*enumerate.Group) {
 		if orders, obstacles[g] = g.ProvedOrders(); orders != nil {
 			slices.SortStableFunc(orders, p.compareOrders)
 			solved = append(solved, solution{g, orders})
+			p.assumeGuardsPass(solution{g, orders})
 			continue
 		}
 		failed[g.Signature()], open = g.Recheckable() == nil, append(open, g)
