@@ -76,8 +76,8 @@ func (w *Write) mayTrigger(written *ServerWrite) bool {
 	return touched && !isCopy
 }
 
-// restoreMayTrigger is mayTrigger for a stored value. That has its defaults, but for those of a map that
-// it empties or that the stored object lacks, and those that it separates from the fields that they depend on.
+// restoreMayTrigger is mayTrigger for a stored value. That has its defaults, but for those of a map that it empties,
+// that it brings back or that the stored object lacks, and those that it separates from the fields that they depend on.
 func (w *Write) restoreMayTrigger(written *ServerWrite) bool {
 	ks := w.Step.KindScope()
 	if len(written.At) < len(w.Path) && w.Path.Overlaps(written.At) {
@@ -90,6 +90,9 @@ func (w *Write) restoreMayTrigger(written *ServerWrite) bool {
 	if len(written.At) == len(w.Path) && w.Path.Overlaps(written.At) && (isOfItem && w.Erases() || w.RestoresInOptionalMap()) {
 		return true
 	}
+	if w.mayCreateParentOf(written) {
+		return true
+	}
 	if len(written.From) == 0 || written.Always && !written.Overwrites {
 		return false
 	}
@@ -98,6 +101,13 @@ func (w *Write) restoreMayTrigger(written *ServerWrite) bool {
 		return restored < len(written.From) && (w.Erases() || written.Overwrites)
 	}
 	return restored > 0 && w.mayTrigger(written)
+}
+
+// mayCreateParentOf reports whether the write may create, on its way, the map in which a default beside it goes.
+func (w *Write) mayCreateParentOf(written *ServerWrite) bool {
+	parent := place.ParentOf(written.At)
+	return w.Creates() && len(parent) < len(w.Path) && w.Path.Overlaps(parent) && !w.Path.Overlaps(written.At) &&
+		(len(written.From) == 0 || written.Always) && len(parent) > len(w.Step.Each) && w.Step.KindScope().MayLack(parent)
 }
 
 // RestoresInOptionalMap reports whether the write gives back a field that has a default, in a map that the stored object may lack.
