@@ -235,10 +235,10 @@ func (s subject) requireSound(program *prove.Program, lemmas []lemma.Lemma) {
 	assumed := strings.Join(program.Assumptions(), "\n")
 	var rivals []*oracle
 	if mirrored != program {
-		rivals = append(rivals, &oracle{kind: s.facts, evaluator: evaluatorFor(mirrored.IR().Mutations...)})
+		rivals = append(rivals, &oracle{kind: s.facts, steps: proved.steps, evaluator: evaluatorFor(mirrored.IR().Mutations...)})
 	}
 	if len(allowed) > 1 {
-		rivals = append(rivals, &oracle{kind: s.facts, evaluator: evaluatorFor(allowed[1+s.Seed/4%uint64(len(allowed)-1)]...)})
+		rivals = append(rivals, &oracle{kind: s.facts, steps: proved.steps, evaluator: evaluatorFor(allowed[1+s.Seed/4%uint64(len(allowed)-1)]...)})
 	}
 	for _, r := range s.Requests(s.facts, requestsForAccepted) {
 		if proved.breaksAssumption(r, assumed) {
@@ -253,7 +253,11 @@ func (s subject) requireSound(program *prove.Program, lemmas []lemma.Lemma) {
 		}
 		want := proved.outcome(r)
 		for _, rival := range rivals {
-			if got := rival.outcome(r); !ir.Equal(got, want) && (got != nil && want != nil || !strings.Contains(assumed, "no expression of")) {
+			switch got := rival.outcome(r); {
+			case ir.Equal(got, want):
+			case (got == nil || want == nil) && strings.Contains(assumed, "no expression of"):
+			case strings.Contains(assumed, "may be refused by the server") && (proved.isRefused(r) || rival.isRefused(r)):
+			default:
 				s.errorf("wrongly accepted: one order gives %s and another %s\nrequest: %s", text(want), text(got), text(r))
 				return
 			}
