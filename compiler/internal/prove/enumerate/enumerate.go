@@ -28,8 +28,23 @@ func (g *Group) ProvedOrders() (orders [][]*model.Mutation, obstacle string) {
 	if !all {
 		return nil, fmt.Sprintf("there are more than %d orders to try", maxOrders)
 	}
+	parts := g.parts()
+	proved, obstacle, failed := g.proveParts(parts, orders)
+	// A part is tried only until some order passes, so it may have dropped the one that a later part needs.
+	if failed > 0 {
+		parts[0], parts[failed] = parts[failed], parts[0]
+		if again, _, _ := g.proveParts(parts, orders); again != nil {
+			return again, ""
+		}
+	}
+	return proved, obstacle
+}
+
+// proveParts narrows the orders by each part in turn. If a part leaves none, failed is its index.
+func (g *Group) proveParts(parts []*Group, orders [][]*model.Mutation) (proved [][]*model.Mutation, obstacle string, failed int) {
+	g.Kept, g.Unguarded = nil, nil
 	var tried []*partResult
-	for _, part := range g.parts() {
+	for i, part := range parts {
 		byLemma := lists.Filter(orders, func(order []*model.Mutation) bool { return part.isOnlyOnCycle() && part.keepsLemmaOrder(order) })
 		if len(byLemma) < len(orders) {
 			result := part.tryWidening(orders)
@@ -37,18 +52,18 @@ func (g *Group) ProvedOrders() (orders [][]*model.Mutation, obstacle string) {
 				orders, tried = passing, append(tried, result)
 				continue
 			} else if len(byLemma) == 0 {
-				return nil, result.failure()
+				return nil, result.failure(), i
 			}
 		}
 		orders, g.Kept = byLemma, append(g.Kept, part.Obligations...)
 	}
 	for _, result := range tried {
 		if !result.agrees(orders) {
-			return nil, result.failure()
+			return nil, result.failure(), 0
 		}
 		g.Unguarded = append(g.Unguarded, result.unguarded...)
 	}
-	return orders, ""
+	return orders, "", 0
 }
 
 func (g *Group) tryWidening(orders [][]*model.Mutation) *partResult {
