@@ -191,10 +191,15 @@ func (o *oracle) storedAgain(r request, stored object) object {
 	return nil
 }
 
-// changeOnSecondPass lets a gate close, where that gives back what is stored.
+// changeOnSecondPass lets a gate close, where that gives back what is stored. And it lets a step that keeps
+// a map take out the empty one that the server would drop.
 func (o *oracle) changeOnSecondPass(r request, first, second object) string {
 	gated := slices.ContainsFunc(o.steps, func(s loneStep) bool { return s.Gate != "" })
 	if r.Old != nil && gated && !o.strict && putsBack(defaulted(o.kind, first), defaulted(o.kind, second), r.Old) {
+		return ""
+	}
+	keeps := slices.ContainsFunc(o.steps, func(s loneStep) bool { return s.Edits[0].Op == ir.Restore })
+	if r.Old != nil && keeps && !o.strict && ir.Equal(defaulted(o.kind, first), defaulted(o.kind, second)) {
 		return ""
 	}
 	return "a second pass changes " + text(first) + " to " + text(second)
