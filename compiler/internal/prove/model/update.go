@@ -30,8 +30,12 @@ func (s *Step) TellsNewItems() bool {
 // Rerun reports whether the step may make its own edits on an UPDATE that
 // changes nothing, and which steps would open its gate for that.
 func (s *Step) Rerun() (openers []*Step, runs bool) {
-	if s.Needs == ir.OnlyNewMatch || !slices.ContainsFunc(s.AllWrites, func(w *Write) bool { return !w.Restores() }) || s.walksOnlyNew() {
+	if !slices.ContainsFunc(s.AllWrites, func(w *Write) bool { return !w.Restores() }) || s.walksOnlyNew() {
 		return nil, false
+	}
+	if s.Needs == ir.OnlyNewMatch {
+		openers = s.leaversOfEmptyParents()
+		return openers, len(openers) > 0
 	}
 	if s.IsUngated() {
 		return nil, true
@@ -42,6 +46,24 @@ func (s *Step) Rerun() (openers []*Step, runs bool) {
 		}
 	}
 	return openers, len(openers) > 0
+}
+
+// leaversOfEmptyParents returns the steps that may create a map which the match needs, and empty it again. The server drops
+// that map. So the match fails on the stored object, which counts as no match, and each UPDATE brings the object into it anew.
+func (s *Step) leaversOfEmptyParents() (steps []*Step) {
+	if s.Rule.Match.When == nil || s.Rule.Match.When.Total {
+		return nil
+	}
+	for _, parent := range s.NeededParents() {
+		for _, w := range lists.Filter(s.Meeting(parent, false), func(w *Write) bool { return w.Creates() && !w.Restores() && w.Step.Rule != s.Rule }) {
+			for _, other := range w.Meeting() {
+				if other.Erases() || other == w && w.MayVanish() {
+					steps = append(steps, w.Step, other.Step)
+				}
+			}
+		}
+	}
+	return steps
 }
 
 // Watched returns the place that the step's gate compares.
