@@ -130,7 +130,7 @@ func (p *prover) grantPreferences() {
 }
 
 // mayFailAfterRestore reports whether s keeps a place that it reads, and another mutation keeps it too, before or after.
-// The two need no order, yet where the stored object lacks the place, the first takes it from under the other.
+// The two need no order, yet where the stored object lacks the place, the first removes it and the expression of the second fails.
 func (p *prover) mayFailAfterRestore(s *model.Step) bool {
 	return slices.ContainsFunc(s.AllWrites, func(own *model.Write) bool {
 		return own.Restores() && own.Erases() && s.MayNeed(own.Path) &&

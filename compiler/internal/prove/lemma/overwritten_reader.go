@@ -21,12 +21,12 @@ var overwrittenReaderLemma = Lemma{
 		}},
 		{"each step that sees what the reader writes can run after the writer", func(o *obligation.Obligation) bool {
 			writer := o.First.Step
-			return lists.All(o.First.Onlookers(o.Read.Step), func(s *model.Step) bool { return s != writer && !s.Precedes(writer) })
+			return lists.All(o.First.DownstreamReaders(o.Read.Step), func(s *model.Step) bool { return s != writer && !s.Precedes(writer) })
 		}},
 	},
 	conclude: func(o *obligation.Obligation) Discharge {
 		d := readerFirst(o)
-		for _, s := range o.First.Onlookers(o.Read.Step) {
+		for _, s := range o.First.DownstreamReaders(o.Read.Step) {
 			d.Order = append(d.Order, beforeReader(o.First.Step, s, o.At))
 		}
 		return d

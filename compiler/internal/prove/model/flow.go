@@ -63,25 +63,25 @@ func (w *Write) ReplacesAllOf(r *Read) bool {
 		})
 }
 
-// Onlookers returns the other steps that may see what the reader writes, directly or through steps whose
+// DownstreamReaders returns the other steps that may see what the reader writes, directly or through steps whose
 // writes w replaces too. Those steps are left out, since nothing remains of what they do.
-func (w *Write) Onlookers(reader *Step) (onlookers []*Step) {
+func (w *Write) DownstreamReaders(reader *Step) (readers []*Step) {
 	replaced := []*Step{reader}
 	for i := 0; i < len(replaced); i++ {
 		for _, s := range reader.Pass.Steps {
 			for _, r := range s.Reads {
 				switch {
-				case slices.Contains(replaced, s) || slices.Contains(onlookers, s) || !r.Path.Overlaps(w.Path):
+				case slices.Contains(replaced, s) || slices.Contains(readers, s) || !r.Path.Overlaps(w.Path):
 				case !slices.ContainsFunc(r.Writers(), func(seen *Write) bool { return seen.Step == replaced[i] && !seen.ComesLate(r) }):
 				case s.Precedes(w.Step) && w.ReplacesAllOf(r):
 					replaced = append(replaced, s)
 				default:
-					onlookers = append(onlookers, s)
+					readers = append(readers, s)
 				}
 			}
 		}
 	}
-	return onlookers
+	return readers
 }
 
 // KeepsPresence reports whether the read only asks if a place has a value, and the write only replaces one that is there.

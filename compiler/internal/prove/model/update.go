@@ -34,7 +34,7 @@ func (s *Step) Rerun() (openers []*Step, runs bool) {
 		return nil, false
 	}
 	if s.Needs == ir.OnlyNewMatch {
-		openers = s.leaversOfEmptyParents()
+		openers = s.writersOfEmptyParents()
 		return openers, len(openers) > 0
 	}
 	if s.IsUngated() {
@@ -48,9 +48,9 @@ func (s *Step) Rerun() (openers []*Step, runs bool) {
 	return openers, len(openers) > 0
 }
 
-// leaversOfEmptyParents returns the steps that may create a map which the match needs, and empty it again. The server drops
+// writersOfEmptyParents returns the steps that may create a map which the match needs, and empty it again. The server drops
 // that map. So the match fails on the stored object, which counts as no match, and each UPDATE brings the object into it anew.
-func (s *Step) leaversOfEmptyParents() (steps []*Step) {
+func (s *Step) writersOfEmptyParents() (steps []*Step) {
 	if s.Rule.Match.When == nil || s.Rule.Match.When.Total {
 		return nil
 	}
